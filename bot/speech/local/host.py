@@ -1,0 +1,163 @@
+"""Keeps the built-in engines loaded while they are used, and gives them the processor in turn."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import AsyncGenerator, Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, Self
+
+from bot.settings import Settings
+from bot.speech.local.process import ChildProcess
+from bot.speech.local.resources import engine_megabytes, engine_threads
+
+_CANCEL_GRACE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Engine:
+    """Built in a process of its own as `factory(*args, threads=N)`. Equal values share that process."""
+
+    factory: str  # "package.module:Class", so that the bot itself never imports it
+    args: tuple[Hashable, ...] = ()
+    megabytes: int = 0  # resident while working
+    lane: str = ""  # lanes take turns, so a backlog in one holds up another by a single call
+
+
+@dataclass
+class _Call:
+    engine: Engine
+    method: str | None
+    args: tuple[Any, ...]
+    on_partial: Callable[[Any], None] | None
+    started: bool = False
+    abandoned: bool = False
+    process: ChildProcess | None = None
+
+    def report(self, partial: Any) -> None:
+        if self.on_partial and not self.abandoned:
+            self.on_partial(partial)
+
+
+class EngineHost:
+    """Arguments and results are pickled. An engine's `SpeechError` or `SetupError` arrives as itself;
+    any other failure, a crash included, is `SpeechError(SERVER)`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.threads = engine_threads(settings)
+        self.megabytes = engine_megabytes(settings)
+        self.load_seconds = 0.0  # cumulative
+        self._idle_seconds = settings.engine_idle_seconds
+        self._processes: dict[Engine, ChildProcess] = {}
+        self._last_used: dict[Engine, float] = {}
+        self._lanes: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._turn = asyncio.Lock()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def __aenter__(self) -> Self:
+        if self._idle_seconds:
+            self._tasks.add(asyncio.create_task(self._unload_idle()))
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await asyncio.gather(*map(self._unload, list(self._processes)))
+
+    @property
+    def loaded(self) -> tuple[Engine, ...]:
+        return tuple(engine for engine, process in self._processes.items() if process.alive)
+
+    async def load(self, engine: Engine) -> None:
+        await self._submit(_Call(engine, None, (), None))
+
+    async def call(
+        self, engine: Engine, method: str, *args: Any, on_partial: Callable[[Any], None] | None = None
+    ) -> Any:
+        """The method's result. If it is a generator, what it yields goes to `on_partial`."""
+        return await self._submit(_Call(engine, method, args, on_partial))
+
+    async def stream(self, engine: Engine, method: str, *args: Any) -> AsyncGenerator[Any, None]:
+        """What a generator method yields. The engine runs ahead and never waits for the reader."""
+        items: asyncio.Queue[Any] = asyncio.Queue()
+        task = asyncio.create_task(self.call(engine, method, *args, on_partial=items.put_nowait))
+        task.add_done_callback(items.put_nowait)
+        try:
+            while (item := await items.get()) is not task:
+                yield item
+            task.result()
+        finally:
+            task.cancel()
+            task.add_done_callback(self._forget)
+
+    async def _submit(self, call: _Call) -> Any:
+        task = asyncio.create_task(self._run(call))
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        try:
+            await asyncio.wait([task])
+        except asyncio.CancelledError:
+            # A running call keeps its turn until the engine is free, which spares a reload.
+            call.abandoned = True
+            if call.process:
+                call.process.cancel()
+            asyncio.get_running_loop().call_later(_CANCEL_GRACE_SECONDS if call.started else 0, task.cancel)
+            raise
+        return task.result()
+
+    def _forget(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled():
+            task.exception()  # an abandoned call's failure concerns nobody
+
+    async def _run(self, call: _Call) -> Any:
+        async with self._lanes[call.engine.lane], self._turn:
+            if call.abandoned:
+                return None
+            call.started = True
+            try:
+                process = await self._resident(call.engine)
+                if call.method is None or call.abandoned:
+                    return None
+                call.process = process
+                return await process.request("method", call.method, call.args, on_partial=call.report)
+            finally:
+                call.process = None
+                self._last_used[call.engine] = time.monotonic()
+
+    async def _resident(self, engine: Engine) -> ChildProcess:
+        if engine in self.loaded:
+            return self._processes[engine]
+        began = time.perf_counter()
+        await self._unload(engine)
+        await self._make_room(engine.megabytes)
+        process = await ChildProcess.start()
+        try:
+            await process.request("load", engine.factory, engine.args, {"threads": self.threads})
+        except BaseException:
+            await process.stop()
+            raise
+        self._processes[engine] = process
+        self.load_seconds += time.perf_counter() - began
+        return process
+
+    async def _make_room(self, megabytes: float) -> None:
+        """Least recently used first. An engine that is too large even alone is still tried."""
+        sizes = {engine: max(engine.megabytes, child.megabytes) for engine, child in self._processes.items()}
+        for engine in sorted(sizes, key=self._last_used.__getitem__):
+            if sum(sizes.values()) + megabytes > self.megabytes:
+                del sizes[engine]
+                await self._unload(engine)
+
+    async def _unload(self, engine: Engine) -> None:
+        if process := self._processes.pop(engine, None):
+            await process.stop()
+
+    async def _unload_idle(self) -> None:
+        while True:
+            await asyncio.sleep(self._idle_seconds / 10)
+            async with self._turn:
+                for engine in list(self._processes):
+                    if time.monotonic() - self._last_used[engine] >= self._idle_seconds:
+                        await self._unload(engine)
