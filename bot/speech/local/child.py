@@ -48,7 +48,9 @@ class _Server:
         while True:
             try:
                 self._send("result", self._perform(*self._calls.get()))
-            except (SpeechError, SetupError) as error:
+            except SpeechError as error:
+                self._send("refusal", (error.failure, error.detail))
+            except SetupError as error:
                 self._send("error", error)
             except Exception as error:
                 # Its message could quote a script or a transcript, so only the place is reported.

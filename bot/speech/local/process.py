@@ -74,6 +74,8 @@ class ChildProcess:
         if outcome == "bug":
             log.error("A built-in engine failed in %s:\n%s", name, value)
             raise SpeechError(Failure.SERVER, "The engine failed. The bot's log says where.")
+        if outcome == "refusal":
+            raise SpeechError(*value)
         if outcome == "error":
             raise value
         return value
