@@ -69,7 +69,9 @@ def to_pcm(samples: Samples) -> bytes:
 
 
 def from_pcm(pcm: bytes) -> Samples:
-    return np.multiply(np.frombuffer(pcm, "<i2"), np.float32(1 / 32768), dtype=np.float32)
+    samples = np.frombuffer(pcm, "<i2").astype(np.float32)
+    samples *= 1 / 32768
+    return samples
 
 
 def to_wav(samples: Samples, rate: int) -> bytes:
