@@ -42,7 +42,8 @@ async def rewrite_encrypted(connection: Connection, rewrite: Callable[[bytes], b
     columns = await connection.fetch(
         r"""SELECT attrelid::regclass::text, quote_ident(attname)
         FROM pg_attribute JOIN pg_class ON pg_class.oid = attrelid
-        WHERE relkind = 'r' AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'key_check'::regclass)
+        WHERE relkind = 'r'
+            AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'key_check'::regclass)
             AND atttypid = 'bytea'::regtype AND attname LIKE '%\_encrypted' AND NOT attisdropped"""
     )
     count = 0

@@ -33,7 +33,7 @@ async def _apply_next(connection: Connection, migrations: dict[str, str]) -> boo
         applied = {row["name"] for row in await connection.fetch("SELECT name FROM earshot_migrations")}
         if unknown := applied - migrations.keys():
             raise DatabaseSetupError(
-                f"The database schema is newer than this version of Earshot: it has migration {max(unknown)}. "
+                f"The database schema is newer than this Earshot: it has migration {max(unknown)}. "
                 "Upgrade Earshot, or restore a backup made by this version."
             )
         name = min(migrations.keys() - applied, default=None)

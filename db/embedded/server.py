@@ -49,7 +49,7 @@ class EmbeddedServer:
             self.cluster.prepare()
             direct = os.fsencode(self.cluster.path / SOCKET)
             if len(direct) > _MAX_SOCKET_PATH or b"," in direct:
-                # A socket's address is short, and a comma in it separates hosts. This alias has neither fault.
+                # A socket address must be short and without commas. This alias of the folder is both.
                 folder = self._held.enter_context(opened(self.cluster.path))
                 self._socket_folder = f"{Path('/proc/self').resolve()}/fd/{folder}"
             self.cluster.start(self._socket_folder)
