@@ -24,7 +24,10 @@ APPLICATION_NAME = "earshot"
 POOL_SIZE = 10
 _CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 5
-_URL = re.compile(r"(?is)postgres(?:ql)?(?:\+\w+)?://(?:(?P<login>[^/:]*(?::.*)?)@)?(?P<rest>[^@]*)")
+# The login runs to the last @ before the options, so a password may hold unescaped punctuation.
+_URL = re.compile(
+    r"(?is)postgres(?:ql)?(?:\+\w+)?://(?:(?P<login>[^/:?]*(?::(?:(?!\?\w+=).)*)?)@)?(?P<rest>.*)"
+)
 _BAD_URL = (
     "DATABASE_URL is not a PostgreSQL address. Write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
 )
@@ -35,7 +38,7 @@ _FOREIGN_OPTIONS = {"channel_binding", "connect_timeout", "pgbouncer", "schema"}
 def normalise_url(url: str) -> str:
     """A pasted address as asyncpg wants it: no driver name, and the password's punctuation escaped."""
     match = _URL.fullmatch(url.strip().strip("\"'"))
-    if match is None:
+    if match is None or "@" in match["rest"].partition("?")[0]:
         raise DatabaseSetupError(_BAD_URL)
     login = ":".join(quote(unquote(part), safe="") for part in (match["login"] or "").split(":", 1))
     place, _, query = match["rest"].partition("?")
