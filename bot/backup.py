@@ -99,10 +99,10 @@ def _unpack(file: Path, folder: Path) -> None:
 
 def _restore(settings: Settings, file: Path, replace: bool) -> None:
     present = EmbeddedServer(settings.data_dir)
-    folder = settings.data_dir / "restoring"
+    folder = settings.data_dir / ".being-restored"
     with present.alone():
-        if present.exists() and not replace:
-            raise SetupError(f"{settings.data_dir} already holds a database. Add --replace to overwrite it.")
+        if not replace and (present.exists() or (settings.data_dir / KEY_FILE).exists()):
+            raise SetupError(f"{settings.data_dir} already holds data. Add --replace to overwrite it.")
         _discard(folder)
         try:
             folder.mkdir(mode=0o700)

@@ -89,7 +89,7 @@ async def test_a_bad_archive_loses_nothing(archive, present, tmp_path):
 
 
 async def test_a_restore_cut_off_in_the_swap_keeps_the_old_data(present):
-    (present.data_dir / "postgres").rename(present.data_dir / "postgres.old")
+    (present.data_dir / "postgres").rename(present.data_dir / ".being-replaced")
     (present.data_dir / "secret.key.next").write_text("the key of the archive")
     assert await read(present) == "present"
 
@@ -114,3 +114,9 @@ async def test_backups_that_cannot_be_made_say_why(settings, present, tmp_path):
         await backup(present, tmp_path / "absent/file")
     with pytest.raises(SetupError, match="not an Earshot backup"):
         await backup(present, present.data_dir / "secret.key")
+
+
+async def test_a_key_file_alone_is_not_overwritten_unasked(archive, tmp_path):
+    (tmp_path / "secret.key").write_text("the key of some other database")
+    with pytest.raises(SetupError, match="--replace"):
+        await restore(embedded(tmp_path), archive, replace=False)

@@ -78,7 +78,7 @@ class Cluster:
             )
 
     def _create(self) -> None:
-        draft = self.path.with_suffix(".new")
+        draft = self.path.with_name(".being-created")
         if draft.exists():
             with locked(draft):  # Waits for an initdb that outlived the process that started it.
                 shutil.rmtree(draft)

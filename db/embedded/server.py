@@ -28,7 +28,7 @@ class EmbeddedServer:
     def __init__(self, data_dir: Path) -> None:
         self.cluster = Cluster(data_dir / "postgres")
         self._data_dir = data_dir
-        self._replaced = data_dir / "postgres.old"
+        self._replaced = data_dir / ".being-replaced"
         # The kernel drops both locks when a process dies, however it dies.
         self._turn_lock = data_dir / "turn.lock"
         self._users_lock = data_dir / "users.lock"

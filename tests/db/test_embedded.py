@@ -143,7 +143,7 @@ async def test_a_stale_process_id_now_in_use_does_not_block_the_start(data, post
 
 
 async def test_a_half_made_database_is_made_again(data):
-    (data / "postgres.new/base").mkdir(parents=True)
+    (data / ".being-created/base").mkdir(parents=True)
     async with embedded_database(data) as url:
         assert await query(url, "SELECT 1") == 1
 
