@@ -8,6 +8,7 @@ import secrets
 import time
 
 from aiohttp import WSMsgType, web
+
 from discord import Intents
 
 INTENTS = Intents.VALID_FLAGS
