@@ -48,7 +48,8 @@ released); the others are store_then_502, store_then_drop, store_then_hang and n
 rate limits. Refusals that the world caused, such as a missing permission, are only in `requests`.
 
 Where to look: server.py (switches), actions.py (members), waiting.py, and messages.py, interactions.py and
-cdn.py for what can be read from the results.
+cdn.py for what can be read from the results. plain_client.py has `pointed_at`, `logged_in` and `call` for
+tests that need a bare discord.py client or a single HTTP request.
 """
 
 from .cdn import Attachment, File

@@ -118,7 +118,7 @@ class MemberActions:
         return await self._use(user.user, message, matches[0], {}).send(wait)
 
     async def select(self, user, message, *picks, menu=None, wait=True):
-        """Pick options (by label or value), users, roles or channels. `menu` is a placeholder or custom id."""
+        """Pick options by label or value, or users, roles or channels. `menu` is a placeholder or an id."""
         menus = [
             each for each in message.selects if menu in (None, each.get("placeholder"), each["custom_id"])
         ]

@@ -44,7 +44,7 @@ class Refusal(Exception):
     """An error answer in Discord's shape."""
 
     def __init__(self, code, detail="", *, status=None, field="body", malformed=None):
-        usual_status, self.message = CODES.get(code, (400, f"{status}: Error"))
+        usual_status, self.message = CODES.get(code, (400, f"{status or 400}: Error"))
         self.code, self.detail, self.field = code, detail, field
         self.status = status or usual_status
         self.malformed = code in MALFORMED if malformed is None else malformed

@@ -35,4 +35,4 @@ def alice(guild):
 async def client(discord, guild):
     async with logged_in(discord) as client:
         yield client
-    assert discord.violations == []
+    assert not discord.violations, discord.violations

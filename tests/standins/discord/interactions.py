@@ -43,6 +43,7 @@ class Interaction:
         self.callback_type = self.callback_request = self.original = self.modal = self.choices = None
         self.responses = []  # every message written or edited through this interaction, placeholders aside
         self.followups = []
+        self.log_position = len(self.discord.post_log)
         self.sent_at = self.acknowledged_at = self.deadline = None
         self._expired = False
 
@@ -82,7 +83,7 @@ class Interaction:
         def matches(message):
             if callable(match):
                 return match(message)
-            # The newest edit at dispatch was written before this interaction, so it is skipped.
+            # What the clicked message said at the click is no response, so it is skipped.
             earlier = [each.text for each in message.edits if each.replaced_at > self.sent_at]
             texts = [*earlier[message is self.source :], message.text]
             return any(match.casefold() in text.casefold() for text in texts)

@@ -44,6 +44,7 @@ class Message:
         self.reactions = set()  # the bot's emoji
         self.deleted = False
         self.stored_at = None  # time.perf_counter()
+        self.log_position = 0 if at else len(self.discord.post_log)
 
     def __repr__(self):
         marks = [name for name in ("voice", "ephemeral", "loading", "deleted") if getattr(self, name)]

@@ -10,8 +10,6 @@ import yarl
 
 import discord as dpy
 
-from .waiting import POLL_SECONDS
-
 
 class PlainClient(dpy.AutoShardedClient):
     """Keeps the gateway events it hears in `heard`, as (name, data)."""
@@ -19,7 +17,7 @@ class PlainClient(dpy.AutoShardedClient):
     def __init__(self, message_content=True):
         intents = dpy.Intents.default()
         intents.message_content = message_content
-        super().__init__(intents=intents, guild_ready_timeout=POLL_SECONDS, enable_debug_events=True)
+        super().__init__(intents=intents, guild_ready_timeout=0.1, enable_debug_events=True)
         self.tree, self.heard = dpy.app_commands.CommandTree(self), []
 
     async def before_identify_hook(self, shard_id, *, initial=False):

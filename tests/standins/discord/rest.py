@@ -101,7 +101,8 @@ async def _admit(discord, http, request):
         raise Refusal(0, "unknown route", status=404, malformed=True)
     if not request.route.has_own_token and http.headers.get("Authorization") != f"Bot {discord.token}":
         raise Refusal(0, "no bot token", status=401, malformed="Authorization" not in http.headers)
-    if not http.headers.get("User-Agent", "").startswith("DiscordBot ("):
+    # discord.py itself leaves the header out on webhook and interaction routes.
+    if not request.route.has_own_token and not http.headers.get("User-Agent", "").startswith("DiscordBot ("):
         discord.violate(f"{request.name}: the User-Agent must read 'DiscordBot (url, version)'")
     if http.can_read_body:
         await _read_body(http, request)

@@ -40,7 +40,7 @@ class Waiting:
         `match` is a channel or a predicate, `text` a part of `.text` in any letter case, and `after` a
         message or interaction. Edits count; placeholders, ephemeral and deleted messages do not.
         """
-        seen = 0
+        seen = max((each.log_position for each in (reply_to, after) if each), default=0)
 
         def fits(message):
             return (
