@@ -56,6 +56,20 @@ async def test_changes_to_the_world_reach_the_cache(discord, guild, alice, clien
     assert [(each.author.name, each.text) for each in discord.posts] == [("Ada", "y")]
 
 
+async def test_an_outage_is_not_a_removal(discord, guild, client):
+    guild.outage()
+    assert (await client.wait_for("guild_unavailable", timeout=10)).id == guild.id
+    await discord.gateway.synced()
+    assert not client.get_guild(guild.id).unavailable
+
+
+async def test_echoes_can_be_dropped(discord, guild, client):
+    discord.drop_echoes = True
+    await client.get_channel(guild.general.id).send("quiet")
+    await discord.gateway.synced()
+    assert (len(discord.posts), client.events("MESSAGE_CREATE")) == (1, [])
+
+
 async def test_a_wrong_token_and_a_disabled_intent_are_refused(discord):
     discord.message_content = False
     for token, error in (("wrong", dpy.LoginFailure), (discord.token, dpy.PrivilegedIntentsRequired)):

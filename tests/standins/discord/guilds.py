@@ -40,6 +40,14 @@ class Guild:
         del self.members[self.discord.bot.id]
         self.discord.gateway.dispatch("GUILD_DELETE", {"id": str(self.id)}, self, "guilds")
 
+    def outage(self):
+        """Report the server unavailable and then back. The first event looks much like a removal."""
+        for event, data in (
+            ("GUILD_DELETE", {"id": str(self.id), "unavailable": True}),
+            ("GUILD_CREATE", self.full_payload() | {"unavailable": False}),
+        ):
+            self.discord.gateway.dispatch(event, data, self, "guilds")
+
     def add_member(self, user="member", *, nick=None, roles=(), **user_fields):
         """Add an existing user, or a new one by name."""
         user = self.discord.add_user(user, **user_fields) if isinstance(user, str) else user.user
