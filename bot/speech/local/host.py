@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable, Hashable
+from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from bot.settings import Settings
+from bot.speech.local import model_files
 from bot.speech.local.process import ChildProcess
 from bot.speech.local.resources import engine_megabytes, engine_threads
 
@@ -52,11 +54,13 @@ class EngineHost:
         self._last_used: dict[Engine, float] = {}
         self._lanes: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._turn = asyncio.Lock()
+        self._preparing: dict[Path, asyncio.Task[None]] = {}
+        self._reserved_mb = 0
         self._tasks: set[asyncio.Task[Any]] = set()
 
     async def __aenter__(self) -> Self:
         if self._idle_seconds:
-            self._tasks.add(asyncio.create_task(self._unload_idle()))
+            self._spawn(self._unload_idle())
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -68,6 +72,33 @@ class EngineHost:
     @property
     def loaded(self) -> tuple[Engine, ...]:
         return tuple(engine for engine, process in self._processes.items() if process.alive)
+
+    async def prepare(
+        self, folder: Path, builder: str, *args: Any, disk_mb: int = 0, memory_mb: int = 0
+    ) -> None:
+        """`model_files.prepare`, with memory set aside. It goes on if its caller gives up waiting."""
+        if folder.is_dir():  # noqa: ASYNC240
+            return
+        task = self._preparing.get(folder)
+        if task is None or task.done():
+            task = self._preparing[folder] = self._spawn(
+                self._prepare(folder, builder, args, disk_mb, memory_mb)
+            )
+        await asyncio.wait([task])
+        task.result()
+
+    async def _prepare(
+        self, folder: Path, builder: str, args: tuple[Any, ...], disk_mb: int, memory_mb: int
+    ) -> None:
+        began = time.perf_counter()
+        self._reserved_mb += memory_mb
+        try:
+            async with self._turn:
+                await self._make_room(0)
+            await model_files.prepare(folder, builder, *args, megabytes=disk_mb)
+        finally:
+            self._reserved_mb -= memory_mb
+            self.load_seconds += time.perf_counter() - began
 
     async def load(self, engine: Engine) -> None:
         await self._submit(_Call(engine, None, (), None))
@@ -92,9 +123,7 @@ class EngineHost:
             task.add_done_callback(self._forget)
 
     async def _submit(self, call: _Call) -> Any:
-        task = asyncio.create_task(self._run(call))
-        self._tasks.add(task)
-        task.add_done_callback(self._forget)
+        task = self._spawn(self._run(call))
         try:
             await asyncio.wait([task])
         except asyncio.CancelledError:
@@ -105,6 +134,12 @@ class EngineHost:
             asyncio.get_running_loop().call_later(_CANCEL_GRACE_SECONDS if call.started else 0, task.cancel)
             raise
         return task.result()
+
+    def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._forget)
+        return task
 
     def _forget(self, task: asyncio.Task[Any]) -> None:
         self._tasks.discard(task)
@@ -146,7 +181,7 @@ class EngineHost:
         """Least recently used first. An engine that is too large even alone is still tried."""
         sizes = {engine: max(engine.megabytes, child.megabytes) for engine, child in self._processes.items()}
         for engine in sorted(sizes, key=self._last_used.__getitem__):
-            if sum(sizes.values()) + megabytes > self.megabytes:
+            if sum(sizes.values()) + self._reserved_mb + megabytes > self.megabytes:
                 del sizes[engine]
                 await self._unload(engine)
 

@@ -11,8 +11,8 @@ import psutil
 from bot.settings import MIB, Settings
 
 _MOST_THREADS = 8  # a note's matrices are too small to keep more busy
-_USABLE_MEMORY = 0.8
-_BOT_AND_DATABASE_MB = 260
+_USABLE_MEMORY = 0.82
+_BOT_AND_DATABASE_MB = 300
 
 
 def engine_threads(settings: Settings) -> int:
