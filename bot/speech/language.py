@@ -76,7 +76,7 @@ def language_odds(text: str, candidates: Collection[str]) -> dict[str, float]:
         detector = _detector()
     odds: dict[str, float] = {}
     for label, probability in detector.rank(text[:_ENOUGH_CHARACTERS]):
-        for code in (_DIALECTS.get(label), label):
+        for code in (_DIALECTS.get(label, label), label):
             if code in candidates:
                 odds[code] = odds.get(code, 0) + probability
                 break

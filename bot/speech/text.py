@@ -23,7 +23,8 @@ _SENTENCE_END = re.compile(r"[.!?…؟।。！？][\"'”’»」』)]*$")
 # Learnt by Whisper from the ends of subtitle files. Matched against a whole sentence in `_plain` form.
 _CREDITS = re.compile(
     r"""(subtitle|sous titr|untertitel|subtitulo|subtitulad|legenda|sottotitoli|ondertitel|napisy|由|字幕|小編
-        |transcri) .{0,50} (amara\ org|amaraorg) (\ community|\ gemeinschaft|\ gemeenschap|.{0,4}字幕|社[群区]提供)?
+        |transcri) .{0,50} (amara\ org|amaraorg) (\ community|\ gemeinschaft
+        |\ gemeenschap|.{0,4}字幕|社[群区]提供)?
     | (www\ )?(amara\ org|mooji\ org)
     | untertitel(ung)?\ (im\ auftrag\ )?de[sr]\ (zdf|wdr|swr|ard|br)(\ f[uü]r\ funk)?\ \d{4}
     | copyright\ wdr\ \d{4}
@@ -128,7 +129,7 @@ def paragraphs(segments: Iterable[Segment]) -> list[Segment]:
 
 
 def _parts(segment: Segment) -> Iterator[Segment]:
-    """A long segment by sentences, with times shared out by length. Many targets give one for a whole clip."""
+    """A long segment by sentences, with times shared out by length: many targets give one a clip."""
     text = join_text([segment.text])
     start = segment.start
     sentences = _sentences(text) if len(text) > _LONG_PARAGRAPH else [text] if text else []
