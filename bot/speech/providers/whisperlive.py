@@ -29,9 +29,10 @@ if TYPE_CHECKING:
 
 PIECE_SECONDS = 13.5  # with its padding, one frame, and no more than the server keeps when it trims
 PADDING_SECONDS = 1.5  # the server leaves anything under a second alone
-SLACK_SECONDS = 1.0  # how far Whisper's times may be off
+SHORTEST_WORD_SECONDS = 0.3
+SUSPECT_GAP_SECONDS = 2.0
 QUIET_SECONDS = 2.0
-MAX_PASSES = 6
+MAX_IDLE_PASSES = 6
 _BYTES_A_SECOND = 16_000 * 4
 
 
@@ -131,22 +132,23 @@ async def _settle(
     socket: aiohttp.ClientWebSocketResponse, heard: _Heard, speech_end: float, on_text: OnText
 ) -> bool:
     """Wait for the text of what was sent. False if it stops well short of the end of the speech."""
-    passes = 0
-    while passes < MAX_PASSES:
+    reached, idle_passes = heard.end, 0
+    while idle_passes < MAX_IDLE_PASSES:
         began, before = time.monotonic(), heard.text
         # For audio that it finds no words in, the server sends nothing at all.
-        patience = max(QUIET_SECONDS, 4 * heard.slowest_pass) if heard.slowest_pass else None
+        patience = max(QUIET_SECONDS, 3 * heard.slowest_pass) if heard.slowest_pass else None
         try:
             async with asyncio.timeout(patience):
                 heard.add(await _receive(socket))
         except TimeoutError:
-            return heard.end >= speech_end - 2 * SLACK_SECONDS
+            break
         heard.slowest_pass = max(heard.slowest_pass, time.monotonic() - began, 0.001)
         if heard.text != before:
             on_text(heard.text.replace("\ufffd", ""))
-        if heard.parts and heard.end >= speech_end - SLACK_SECONDS:
-            passes = passes + 1 if heard.pending else MAX_PASSES
-    return True
+        if heard.completed and not heard.pending and heard.end >= speech_end - SHORTEST_WORD_SECONDS:
+            break
+        reached, idle_passes = max(reached, heard.end), 0 if heard.end > reached else idle_passes + 1
+    return heard.end >= speech_end - SUSPECT_GAP_SECONDS
 
 
 def _pieces(clip: "Clip") -> Iterator[tuple[float, float, float]]:
