@@ -1,5 +1,7 @@
 """Stock voices on servers with OpenAI's speech route: Kokoro-FastAPI, Speaches, mlx-audio."""
 
+import asyncio
+
 from bot.speech.contracts import (
     Option,
     Slot,
@@ -10,6 +12,7 @@ from bot.speech.contracts import (
     Usage,
     VoiceAbilities,
 )
+from bot.speech.language import detect_language
 from bot.speech.providers.adapter import naming, wrong_source
 from bot.speech.providers.answers import MAX_AUDIO_BYTES, Answer, each, options
 from bot.speech.providers.openai_style import HOSTED, ROUTES, SPEECH_MODELS, OpenAIStyle
@@ -53,7 +56,8 @@ class OpenAISpeech(OpenAIStyle):
     async def _default_voice(self, model: str, request: SpeechRequest) -> str:
         listed = [voice.id for voice in await self.cached("voices", self.voices)]
         if _KOKORO_DEFAULT in listed:
-            letter = _KOKORO_LETTERS.get(request.language or "", "a")
+            language = await asyncio.to_thread(detect_language, request.text) or request.language
+            letter = _KOKORO_LETTERS.get(language or "", "a")
             native = (voice for voice in listed if letter != "a" and voice.startswith(f"{letter}f_"))
             return next(native, _KOKORO_DEFAULT)
         if listed:
