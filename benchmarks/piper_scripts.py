@@ -27,6 +27,6 @@ TWO_THOUSAND_CHARACTERS = (
     "go out and do it. They are now looking for someone who knows how to repair a clock. If that sounds like "
     "you, come and say hello. You will be given a cup of tea, a pair of gloves and far more advice than you "
     "asked for. The teacher is ninety now, and she still walks the first mile every morning, whatever the "
-    "weather may happen to be that day."
+    "weather may happen to be that day. You are welcome to go with her."
 )
 SCRIPTS = {"5 words": FIVE_WORDS, "60 words": SIXTY_WORDS, "2,000 characters": TWO_THOUSAND_CHARACTERS}

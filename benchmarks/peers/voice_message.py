@@ -57,7 +57,7 @@ async def openclaw_voice_message(audio: bytes, extension: str = "wav") -> PeerMe
 async def tomori_mp3(audio: bytes, extension: str = "ogg") -> bytes:
     """What TomoriBot makes of every voice note before it goes to a hosted service."""
     with tempfile.TemporaryDirectory() as folder:
-        source, mp3 = Path(folder, f"note.{extension}"), Path(folder, "out.mp3")
+        source, mp3 = (Path(folder, name) for name in (f"note.{extension}", "out.mp3"))
         source.write_bytes(audio)
         options = ("-vn", "-ar", 16000, "-ac", 1, "-c:a", "libmp3lame", "-b:a", "64k", "-f", "mp3")
         await _ffmpeg("-y", "-i", source, *options, mp3)

@@ -119,6 +119,7 @@ async def _decode(
         t=enough,
         fs=int(enough * max(rates) * 4) + 4096,
         map_metadata=-1,
+        flush_packets=0,
         vn=None,
         sn=None,
         dn=None,
@@ -180,7 +181,8 @@ def _container(log: str) -> str | None:
 
 def _declared_seconds(log: str, trusted: tuple[str, ...]) -> float:
     """The length in the header of a container that is trusted to know it, otherwise 0."""
-    found = re.search(r"^\[info\]   Duration: (\d+):(\d+):([\d.]+),", log, re.MULTILINE)
+    found = re.search(r"^\[info\]   Duration: (\d+):(\d+):([\d.]+), start: ([\d.]*)", log, re.MULTILINE)
     if not found or _container(log) not in trusted or "Estimating duration" in log:
         return 0
-    return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3])
+    hours, minutes, seconds, start = (float(part or 0) for part in found.groups())
+    return hours * 3600 + minutes * 60 + seconds - start  # Ogg counts from 0 even when it starts later

@@ -16,6 +16,7 @@ import imageio_ffmpeg
 import psutil
 
 MEMORY_CAP = 512 * 2**20
+_ENCODER_PATIENCE = 300
 _LOG_KEPT = 64 * 1024  # of each end: a damaged file can log a line for every frame
 _QUIET = ["-hide_banner", "-nostdin", "-nostats", "-loglevel", "level+info", "-filter_threads", "1"]
 
@@ -86,11 +87,11 @@ async def encode(wav: AsyncIterable[bytes], **options: Any) -> bytes:
             async for block in wav:
                 try:
                     process.stdin.write(block)
-                    await process.stdin.drain()
+                    await asyncio.wait_for(process.stdin.drain(), _ENCODER_PATIENCE)
                 except ConnectionError:
                     break  # the log says why
             process.stdin.close()
-            await finish(process)
+            await asyncio.wait_for(finish(process), _ENCODER_PATIENCE)
         if process.returncode:
             raise OSError(f"ffmpeg could not encode audio (exit status {process.returncode})")
         output.seek(0)

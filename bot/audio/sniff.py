@@ -6,7 +6,7 @@ _MEDIA = re.compile(
     rb"""OggS | fLaC | ID3 | caff | \#!AMR | \.snd | wvpk | MAC\  | FLV\x01 | riff\x2e\x91
     | (RIFF|RIFX|RF64|BW64) .{4} (WAVE|AVI\ )
     | FORM .{4} AIF[FC]
-    | .{4} (ftyp (?!avi[fs]|hei[cxms]|m[is]f1|crx\ ) | moov | mdat | wide | free | skip | styp)
+    | [\x00-\x1f] .{3} (ftyp (?!avi[fs]|hei[cxms]|m[is]f1|crx\ ) | moov | mdat | wide | free | skip | styp)
     | \x1a\x45\xdf\xa3                              # Matroska, WebM
     | \x30\x26\xb2\x75                              # WMA, WMV
     | \x00\x00\x01\xba | (.{4})? G .{187,191} G .{187,191} G     # MPEG program and transport streams

@@ -20,7 +20,7 @@ _DISCORD_MARKUP = re.compile(
 )
 _THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)  # Discord lets one start in mid-line
-_SMALL_TEXT_OR_QUOTE = re.compile(r"^[ \t]*(?:(?:-# |>>> |> )[ \t]*)*", re.MULTILINE)
+_SMALL_TEXT_OR_QUOTE = re.compile(r"^[ \t]*(?:> )?(?:(?:-# |>>> )[ \t]*)+", re.MULTILINE)
 _SPOILER = re.compile(r"\|\|(?=[^|])([^|]+)\|\|")
 _URL = re.compile(
     r"<?(?<![a-z0-9.])(?:https?://(?:www\.)?|www\.(?=\w))([^\s<>\]，。、！？]+)>?", re.IGNORECASE
@@ -64,7 +64,7 @@ def clean_script(
         return _as_text(words) or " "
 
     text = _CODE_BLOCK.sub("\n", _without_thoughts(text.replace("\r\n", "\n")))
-    text = _SMALL_TEXT_OR_QUOTE.sub("", _SPOILER.sub(r"\1", text))
+    text = _SMALL_TEXT_OR_QUOTE.sub("\n", _SPOILER.sub(r"\1", text))
     text = _PRODUCT.sub(lambda stars: _as_text(stars[0]), _DISCORD_MARKUP.sub(say, text))
     lines = [_tidy(line, keep_tags) for line in _lines(_markdown.parse(_URL.sub(_site, text)))]
     lines = [line for line in lines if any(map(str.isalnum, line))]
@@ -74,7 +74,8 @@ def clean_script(
 
 
 def without_tags(text: str) -> str:
-    return _TAG.sub("", text)
+    """A capital letter marks a label to be read, as in "[Update]"."""
+    return _TAG.sub(lambda tag: tag[0] if tag[0][1].isupper() else "", text)
 
 
 def _without_thoughts(text: str) -> str:

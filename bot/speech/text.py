@@ -22,9 +22,9 @@ _SENTENCE_END = re.compile(r"[.!?…؟।。！？][\"'”’»」』)]*$")
 
 # Learnt by Whisper from the ends of subtitle files. Matched against a whole sentence in `_plain` form.
 _CREDITS = re.compile(
-    r"""(subtitle|sous titr|untertitel|subtitulo|subtitulad|legenda|sottotitoli|ondertitel|napisy|由|字幕|小編
-        |transcri) .{0,50} (amara\ org|amaraorg) (\ community|\ gemeinschaft
-        |\ gemeenschap|.{0,4}字幕|社[群区]提供)?
+    r"""(subtitles|sous\ titres|untertitel(ung)?|subt[ií]tul\w+|legendas|sottotitoli|ondertitel\w+|napisy)
+        (\ \w+){0,2} \ (by|par|der|por|pela|dalla|door|przez) (\ \w+){0,3} \ amara\ org (\ \w+)?
+    | (小編|小编)? (字幕)? 由\ ?amara\ org\ ?社[群区]提供的? (字幕)?
     | (www\ )?(amara\ org|mooji\ org)
     | untertitel(ung)?\ (im\ auftrag\ )?de[sr]\ (zdf|wdr|swr|ard|br)(\ f[uü]r\ funk)?\ \d{4}
     | copyright\ wdr\ \d{4}

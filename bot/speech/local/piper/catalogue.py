@@ -13,7 +13,7 @@ from bot.speech.contracts import Option
 REPOSITORY = "rhasspy/piper-voices"
 
 # These need phonemizers that piper-tts leaves to optional packages. The list does not say which.
-_UNSPEAKABLE = ("ja_", "th_", "zh_CN-chaowen", "zh_CN-xiao_ya", "lt_LT-reginute1")
+_UNSPEAKABLE = ("ja_", "th_", "zh_CN-chaowen", "zh_CN-xiao_ya", "lt_")
 _QUALITIES = ("medium", "high", "low", "x_low")  # "high" takes several times as long
 _PREFERRED = ("de_DE-thorsten-medium", "en_US-ljspeech-medium", "fr_FR-siwis-medium")
 

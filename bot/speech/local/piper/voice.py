@@ -34,7 +34,7 @@ class Voice:
         self.rate: int = config.sample_rate
 
     def sentences(self, text: str) -> Iterator[list[int]]:
-        """Each as phoneme ids. Piper would take text in double brackets for phonemes, and log unknown ones."""
+        """As phoneme ids. Piper would take text in double brackets for phonemes, and log unknown ones."""
         for line in text.replace("[", "(").replace("]", ")").splitlines():
             for phonemes in self._piper.phonemize(line):
                 known = [phoneme for phoneme in phonemes if phoneme in self._config.phoneme_id_map]
