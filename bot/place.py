@@ -19,6 +19,10 @@ class Place(BaseModel, frozen=True):
         """The server whose choices and keys apply."""
         return self.guild_id if self.joined else None
 
+    def owner_for(self, user_id: int) -> int:
+        """Whose personas and samples are used here: the server's, or outside one the member's own."""
+        return self.server_id or user_id
+
     @property
     def lineage(self) -> list[int]:
         """The channel, then what it inherits from."""

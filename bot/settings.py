@@ -132,6 +132,7 @@ class Settings(BaseSettings):
     max_sample_mib: PositiveFloat = 10
     min_sample_seconds: PositiveFloat = 3
     max_sample_seconds: PositiveFloat = 130
+    turn_wait_seconds: PositiveFloat = 60
     max_waiting_per_member: PositiveInt = 50
     max_waiting_per_server: PositiveInt = 1000
     undelivered_days: PositiveFloat = 7

@@ -36,6 +36,7 @@ async def erase_member(db: Transaction, user_id: int) -> None:
     """The privacy choice and this month's budget use stay: erasing must not undo an opt-out or refill a budget."""
     for table in _OWNED:
         await db.execute(f"DELETE FROM {table} WHERE owner_id = $1", user_id)
+    await db.execute("DELETE FROM channels WHERE guild_id = $1", user_id)
     await db.execute("DELETE FROM consents WHERE user_id = $1", user_id)
     await db.execute("DELETE FROM attempts WHERE user_id = $1", user_id)
     await db.execute("UPDATE turns SET details = NULL WHERE user_id = $1", user_id)

@@ -83,3 +83,12 @@ async def prune(db: Db, preview_hours: int, undelivered_days: float) -> None:
     await db.execute(
         "UPDATE generations SET token_encrypted = NULL WHERE token_encrypted IS NOT NULL AND token_expires_at < now()"
     )
+
+
+async def ids_posted_as(db: Db, message_ids: Sequence[int]) -> list[int]:
+    records = await db.fetch(
+        """SELECT generation_id FROM posts JOIN deliveries ON id = delivery_id
+        WHERE message_id = ANY($1) AND position = 0 AND kind = 'voice' AND generation_id IS NOT NULL""",
+        message_ids,
+    )
+    return [record[0] for record in records]

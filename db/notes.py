@@ -52,12 +52,13 @@ async def of_messages(db: Db, message_ids: Sequence[int], *, lock: bool = False)
     return [Note(**record) for record in records]
 
 
-async def requeue(db: Db, note_id: int, language: str | None) -> Note:
+async def requeue(db: Db, note_id: int, details: Json, url: str | None, language: str | None) -> Note:
     record = await db.fetchrow(
         """UPDATE notes SET state = 'waiting', run = run + 1, asked = true, language = $2, reason = NULL,
-            progress = NULL, shown_waiting = true, queued_at = now(), finished_at = NULL
+            progress = NULL, shown_waiting = false, queued_at = now(), finished_at = NULL, details = $3,
+            url = coalesce($4, url)
         WHERE id = $1 RETURNING *""",
-        *(note_id, language),
+        *(note_id, language, details, url),
     )
     assert record is not None
     return Note(**record)
@@ -92,7 +93,7 @@ async def mark_progress_shown(db: Db, note: Note, claim: UUID) -> Note | None:
 async def finish(db: Db, note: Note, claim: UUID, state: str, reason: Json | None, elapsed: float) -> Note | None:
     """None when the note was erased, queued anew or taken over while it ran."""
     record = await db.fetchrow(
-        f"""UPDATE notes SET state = $4, reason = $5, progress = NULL, url = NULL, finished_at = now(),
+        f"""UPDATE notes SET state = $4, reason = $5, progress = NULL, finished_at = now(),
             started_at = now() - make_interval(secs => $6)
         WHERE {_STILL_OURS} RETURNING *""",
         *(note.id, note.run, claim, state, reason, elapsed),
@@ -136,3 +137,13 @@ async def recent_direct_channels(db: Db, limit: int) -> list[int]:
         limit,
     )
     return [record[0] for record in records]
+
+
+async def forget_expired_links(db: Db) -> None:
+    await db.execute(
+        "UPDATE notes SET url = NULL WHERE url IS NOT NULL AND finished_at < now() - interval '1 day'"
+    )
+
+
+async def delete(db: Db, note_id: int) -> None:
+    await db.execute("DELETE FROM notes WHERE id = $1", note_id)

@@ -14,7 +14,6 @@ class Binding:
     persona_id: int | None
     description: str | None
     credential: str
-    connection_id: int | None
     provider: str
     key_encrypted: bytes = field(repr=False)
     remote_id: str | None
@@ -72,10 +71,6 @@ async def doom_outdated(db: Db) -> None:
 
 async def everything(db: Db) -> list[Binding]:
     return [Binding(**record) for record in await db.fetch("SELECT * FROM stored_voices ORDER BY created_at")]
-
-
-async def in_use(db: Db, binding: Binding) -> bool:
-    return bool(await db.fetchval(f"SELECT {work.holds('$1')}", binding.claim))
 
 
 async def delete(db: Db, label: str) -> None:

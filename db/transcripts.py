@@ -23,15 +23,14 @@ class StoredText:
     language: str | None = None
     uncertain: bool = False
     edited: bool = False
-    id: int = 0  # new with every change, which is how a stale form is noticed
 
     @property
     def text(self) -> str:
         return "\n\n".join(paragraph["text"] for paragraph in self.paragraphs)
 
 
-_COLUMNS = [name for name in StoredText.__dataclass_fields__ if name != "id"]
-_SELECTED = ", ".join([*_COLUMNS, "id"])
+_COLUMNS = list(StoredText.__dataclass_fields__)
+_SELECTED = ", ".join(_COLUMNS)
 
 
 async def _where(db: Db, condition: str, *values: object) -> list[StoredText]:
@@ -44,7 +43,7 @@ async def save(db: Db, text: StoredText, words: Sequence[str]) -> None:
     replaced = ", ".join(f"{name} = excluded.{name}" for name in [*_COLUMNS, "words"])
     await db.execute(
         f"""INSERT INTO transcripts (words, {", ".join(_COLUMNS)}) VALUES (array_to_tsvector($1), {places})
-        ON CONFLICT ({"note_id" if text.note_id else "generation_id"}) DO UPDATE SET id = DEFAULT, {replaced}""",
+        ON CONFLICT ({"note_id" if text.note_id else "generation_id"}) DO UPDATE SET {replaced}""",
         [*words, f"@{text.parent_id or text.channel_id}"],
         *(getattr(text, name) for name in _COLUMNS),
     )

@@ -46,6 +46,10 @@ async def advance(db: Db, turn: Turn, claim: UUID, details: Json | None) -> Turn
     return row_as(Turn, record)
 
 
+async def is_open(db: Db, message_id: int) -> bool:
+    return bool(await db.fetchval("SELECT details IS NOT NULL FROM turns WHERE message_id = $1", message_id))
+
+
 async def wake_waiting_for(db: Db, message_id: int) -> None:
     turn_id = await db.fetchval("SELECT id FROM turns WHERE message_id = $1 AND details IS NOT NULL", message_id)
     if turn_id is not None:

@@ -172,3 +172,12 @@ async def backlog(db: Db, guild_id: int | None = None) -> list[Backlog]:
         guild_id,
     )
     return [Backlog(**record) for record in records]
+
+
+async def send_to_back(db: Db, token: UUID, lane: str) -> None:
+    """Rank the work behind what is waiting in `lane`, for when it is released."""
+    await db.execute(
+        """UPDATE work SET priority = least(priority, (SELECT min(priority) FROM work WHERE lane = $2))
+        WHERE claim = $1""",
+        *(token, lane),
+    )

@@ -109,4 +109,4 @@ class Doubts:
             standing = await fetch_standing(self._rest, delivery.guild_id, channel_id, delivery.bot_id or 0)
         except Unanswered:
             raise Setback from None
-        return standing.permissions.read_message_history
+        return standing is not None and standing.permissions.read_message_history

@@ -12,7 +12,7 @@ from bot.messages import notices
 from bot.messages.reasons import Ending
 from bot.messages.wording import Wording
 from bot.policy.permissions import Unanswered
-from db import deliveries, notes, posts, work
+from db import deliveries, notes, personas, posts, work
 from db.access import Transaction, transaction
 from db.deliveries import Delivery
 from db.pool import Pool
@@ -97,6 +97,8 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
         offered = delivery.kind == Sort.VOICE or (ending is Ending.UNCONFIRMED and delivery.kind not in ledger.PRIVATE)
         if not offered or not is_resendable(ending):
             await posts.release_payloads(db, delivery.id)
+    elif delivery.channel_id and delivery.route == Way.WEBHOOK and (identity := delivery.identity or {}).get("persona_id"):
+        await personas.remember_appearance(db, delivery.channel_id, identity["persona_id"], identity["sprite"])
     if delivery.kind == Sort.VOICE and delivery.generation_id:
         await work.wake(db, Kind.RECEIPT, delivery.generation_id, Lane.DELIVERY)
     elif ending in (Ending.UNCONFIRMED, Ending.ABANDONED) and delivery.kind in (Sort.TRANSCRIPT, Sort.REPLY):

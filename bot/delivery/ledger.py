@@ -51,6 +51,8 @@ class Identity:
     name: str
     avatar_url: str | None = None
     sprite_id: int | None = None
+    persona_id: int | None = None
+    sprite: str = ""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ KINDS = {
     "transcript": phrase("transcript"),
     "voice": phrase("voice message"),
     "reply": phrase("reply"),
+    "caption": phrase("caption"),
     "view": phrase("private transcript"),
     "receipt": phrase("receipt"),
     "notice": phrase("notice"),

@@ -51,12 +51,17 @@ async def _fetch(rest: Rest, route: Route) -> Json | None:
     return answer.body if answer.verdict is Verdict.OK else None
 
 
-async def fetch_standing(rest: Rest, guild_id: int, channel_id: int | None, user_id: int) -> Standing:
-    """A member's permissions in a channel (a thread's parent), or in the server. None at all if they have left."""
-    member = await _fetch(rest, Route("GET", "/guilds/{}/members/{}", guild_id, user_id))
-    guild = member and await _fetch(rest, Route("GET", "/guilds/{}", guild_id))
+async def fetch_standing(rest: Rest, guild_id: int, channel_id: int | None, user_id: int) -> Standing | None:
+    """A member's permissions in a channel (a thread's parent), or in the server.
+
+    None: the bot itself has lost sight of the place, which says nothing about the member.
+    """
+    guild = await _fetch(rest, Route("GET", "/guilds/{}", guild_id))
     channel = await _fetch(rest, Route("GET", "/channels/{}", channel_id)) if channel_id and guild else {}
-    if not member or not guild or channel is None:
+    if guild is None or channel is None:
+        return None
+    member = await _fetch(rest, Route("GET", "/guilds/{}/members/{}", guild_id, user_id))
+    if member is None:
         return Standing(Permissions.none())
     roles = {int(role_id) for role_id in member["roles"]}
     granted = 0

@@ -1,5 +1,6 @@
 """A server's AutoMod keyword rules and its own blocked words, applied to what the bot would say for a member."""
 
+import asyncio
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -80,10 +81,14 @@ class WordFilter:
         if profile.server.blocked_words:
             self._rules.append(KeywordRule(keywords=profile.server.blocked_words))
 
-    def blocks(self, text: str) -> bool:
-        return self.mask(text) != self._plain(text)
+    async def blocks(self, text: str) -> bool:
+        return await self.masked([text]) != [self._plain(text)]
 
-    def mask(self, text: str) -> str:
+    async def masked(self, texts: Sequence[str]) -> list[str]:
+        """Compiling a thousand keywords takes long enough to be kept off the event loop."""
+        return await asyncio.to_thread(list, map(self._mask, texts)) if self._rules else list(texts)
+
+    def _mask(self, text: str) -> str:
         text = self._plain(text)
         kept, position = [], 0
         for start, end in sorted(span for rule in self._rules for span in _spans(rule, text)):

@@ -40,7 +40,7 @@ CREATE TABLE servers (
 
 CREATE TABLE channels (
     channel_id bigint PRIMARY KEY,
-    guild_id bigint NOT NULL,
+    guild_id bigint NOT NULL,  -- for a direct message, the member
     preferences jsonb NOT NULL DEFAULT '{}'
 );
 CREATE INDEX ON channels (guild_id);
@@ -202,7 +202,6 @@ CREATE TABLE stored_voices (
     persona_id bigint,  -- NULL: a one-off
     description text,
     credential text NOT NULL,
-    connection_id bigint,
     provider text NOT NULL,
     key_encrypted bytea NOT NULL,
     remote_id text,
@@ -230,7 +229,7 @@ CREATE TABLE notes (
     language text,  -- asked for outright
     state text NOT NULL DEFAULT 'waiting'
         CHECK (state IN ('waiting', 'done', 'silent', 'offered', 'declined', 'failed', 'skipped', 'erased')),
-    run integer NOT NULL DEFAULT 1,
+    run integer NOT NULL DEFAULT 1,  -- grows with each redo and correction, which outdates jobs and forms
     reason jsonb,
     progress jsonb,
     shown_waiting boolean NOT NULL DEFAULT false,
@@ -240,6 +239,7 @@ CREATE TABLE notes (
     UNIQUE (message_id, attachment_id)
 );
 CREATE INDEX ON notes (queued_at) WHERE state = 'waiting';
+CREATE INDEX ON notes (finished_at) WHERE url IS NOT NULL;
 CREATE INDEX ON notes (channel_id);
 CREATE INDEX ON notes (guild_id, queued_at);
 CREATE INDEX ON notes (sender_id);
