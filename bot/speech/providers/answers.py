@@ -15,6 +15,8 @@ from bot.speech.errors import Failure, SpeechError
 MAX_AUDIO_BYTES = 10 * MIB
 MAX_JSON_BYTES = 4 * MIB
 MAX_JSON_WITH_AUDIO_BYTES = MAX_AUDIO_BYTES * 4 // 3 + MIB
+MAX_OPTIONS = 5000
+MAX_NAME_CHARACTERS = 200
 _UNLABELLED_AUDIO = ("application/octet-stream", "application/ogg")
 
 T = TypeVar("T")
@@ -122,8 +124,8 @@ def count(data: Any, *path: str | int) -> int | None:
 
 def options(entries: list[Any], id_field: str) -> list[Option]:
     found = {
-        key: Option(key, find(str, entry, "name") or key)
-        for entry in entries
-        if (key := find(str, entry) or find(str, entry, id_field))
+        key: Option(key, (find(str, entry, "name") or key)[:MAX_NAME_CHARACTERS])
+        for entry in entries[:MAX_OPTIONS]
+        if (key := find(str, entry) or find(str, entry, id_field)) and len(key) <= MAX_NAME_CHARACTERS
     }
     return list(found.values())

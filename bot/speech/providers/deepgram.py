@@ -16,8 +16,8 @@ from bot.speech.providers.answers import amount, each, find, need, number
 from bot.speech.providers.faults import Fault, FaultError
 from bot.speech.providers.hints import candidate_languages, only_language, terms
 from bot.speech.providers.provider import Provider, Role
-from bot.speech.providers.streams import broken, check_size, next_message
-from bot.speech.providers.transcripts import timed, transcript
+from bot.speech.providers.streams import broken, next_message
+from bot.speech.providers.transcripts import check_size, timed, transcript
 from bot.speech.text import join_text
 
 if TYPE_CHECKING:
@@ -154,7 +154,8 @@ class Deepgram(Adapter):
             position = int(
                 min((amount(message, "start") or 0) + (amount(message, "duration") or 0), clip.duration)
             )
-            if position > reached:
+            # Only final text counts: WhisperLiveKit stamps its first guess with the end of the audio.
+            if find(bool, message, "is_final") and position > reached:
                 reached = position
                 self.made_progress()
         if not (socket.close_code == 1000 and kind == "Metadata") and not is_summarised:

@@ -187,7 +187,7 @@ class ElevenLabs(Adapter):
 
 
 class _Answered(Exception):
-    """Takes the answer past the SDK, whose models cost more CPU than all the rest of a note."""
+    """Takes the answer past the SDK, which would build a model of every word on the event loop."""
 
     def __init__(self, answer: Answer) -> None:
         self.answer = answer

@@ -17,8 +17,11 @@ SPEECH_MODELS = r"tts|text-to-speech|kokoro|piper|orpheus"
 
 class OpenAIStyle(Adapter):
     async def check(self) -> None:
-        # OpenRouter lists its models to anyone.
-        await self.probe("/key" if self.host == OPENROUTER_HOST else "/models")
+        # OpenRouter and llama.cpp list their models to anyone.
+        models = await self.probe("/key" if self.host == OPENROUTER_HOST else "/models")
+        if find(str, models, "data", 0, "owned_by") == "llamacpp":
+            self.base = self.base.removesuffix("/v1")
+            await self.probe("/props")
 
     async def catalogue(self, pattern: str, *, wanted: bool = True) -> list[Option]:
         """Models by what their id or task says. A server's only model is taken on trust."""

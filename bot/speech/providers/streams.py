@@ -5,10 +5,7 @@ from typing import Any
 import aiohttp
 
 from bot.speech.errors import Failure, SpeechError
-from bot.speech.providers.answers import malformed, need, parse_json
-
-MAX_STREAM_CHARACTERS = 200_000
-MAX_STREAM_PARTS = 20_000
+from bot.speech.providers.answers import need, parse_json
 
 
 async def next_message(socket: aiohttp.ClientWebSocketResponse) -> dict[str, Any] | None:
@@ -25,8 +22,3 @@ def broken(socket: aiohttp.ClientWebSocketResponse) -> SpeechError:
         code, Failure.SERVER
     )
     return SpeechError(failure, f"The stream closed before its end, with code {code}.")
-
-
-def check_size(text: str, parts: int) -> None:
-    if len(text) > MAX_STREAM_CHARACTERS or parts > MAX_STREAM_PARTS:
-        raise malformed("The stream holds more text than the audio could.")

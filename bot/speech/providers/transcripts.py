@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bot.speech.contracts import Hints, Segment, Transcript, Usage
 from bot.speech.language import parse_language
-from bot.speech.providers.answers import find, number
+from bot.speech.providers.answers import find, malformed, number
 from bot.speech.providers.hints import candidate_languages, only_language
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 PAUSE_SECONDS = 0.5
 LOW_CONFIDENCE = 0.5
+MAX_CHARACTERS = 200_000
+MAX_PARTS = 50_000
 
 
 class Timed(NamedTuple):
@@ -41,6 +43,11 @@ def confidence_of(entries: Iterable[Any], logprob_field: str) -> float | None:
     return math.exp(fmean(max(-100, min(value, 0)) for value in logprobs)) if logprobs else None
 
 
+def check_size(text: str, parts: int) -> None:
+    if len(text) > MAX_CHARACTERS or parts > MAX_PARTS:
+        raise malformed("The answer holds more text than the audio could.")
+
+
 def transcript(
     clip: "Clip",
     hints: Hints,
@@ -51,6 +58,7 @@ def transcript(
     confidence: float | None = None,
     usage: Usage | None = None,
 ) -> Transcript:
+    check_size(text, len(parts))
     segments = tuple(
         Segment(_within(clip, start), _within(clip, max(start, end)), words)
         for start, end, raw in _cut_at_pauses(text, parts, clip.duration)

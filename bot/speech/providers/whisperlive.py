@@ -7,21 +7,20 @@ So a clip goes in short pieces, and each waits until its text has settled.
 import asyncio
 import time
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
 
 from bot.speech.contracts import Hints, OnText, Slot, Transcript
 from bot.speech.errors import Failure, SpeechError
+from bot.speech.pieces import speech_pieces
 from bot.speech.providers.adapter import Adapter
 from bot.speech.providers.answers import amount, each, find, malformed
 from bot.speech.providers.hints import HOTWORDS_BYTES, only_language, prompt
 from bot.speech.providers.provider import Provider, Role
-from bot.speech.providers.streams import broken, check_size, next_message
-from bot.speech.providers.transcripts import Timed, timed, transcript
+from bot.speech.providers.streams import broken, next_message
+from bot.speech.providers.transcripts import Timed, check_size, timed, transcript
 from bot.speech.text import join_text
 
 if TYPE_CHECKING:
@@ -32,6 +31,7 @@ PADDING_SECONDS = 1.5  # the server leaves anything under a second alone
 SHORTEST_WORD_SECONDS = 0.3
 SUSPECT_GAP_SECONDS = 2.0
 QUIET_SECONDS = 2.0
+STRAGGLER_SECONDS = 0.1
 MAX_IDLE_PASSES = 6
 _BYTES_A_SECOND = 16_000 * 4
 
@@ -69,18 +69,18 @@ class _Heard:
 
 class WhisperLive(Adapter):
     async def transcribe(self, clip: "Clip", hints: Hints, on_text: OnText) -> Transcript:
-        audio = await asyncio.to_thread(lambda: clip.samples().astype("<f4").tobytes())
         heard, sent, is_whole = _Heard(), 0.0, True
         shifts: list[tuple[float, float]] = []  # from this time in the stream on, add that for the clip's
         async with self.socket("") as socket:
             await self._open(socket, hints)
-            for start, speech_end, end in _pieces(clip):
-                shifts.append((sent, start - sent))
-                piece = audio[_offset(start) : _offset(end)] + bytes(_offset(PADDING_SECONDS))
-                await socket.send_bytes(piece)
+            for piece in await _pieces(clip):
+                shifts.append((sent, piece.start - clip.start - sent))
+                frame = await asyncio.to_thread(_frame, piece)
+                await socket.send_bytes(frame)
                 self.made_progress()
-                is_whole &= await _settle(socket, heard, sent + speech_end - start, on_text)
-                sent += len(piece) / _BYTES_A_SECOND
+                speech_end = (piece.speech[-1][1] if piece.speech else piece.end) - piece.start
+                is_whole &= await _settle(socket, heard, sent + speech_end, on_text)
+                sent += len(frame) / _BYTES_A_SECOND
             await socket.send_bytes(b"END_OF_AUDIO")
 
         def in_clip(seconds: float) -> float:
@@ -132,41 +132,34 @@ async def _settle(
     socket: aiohttp.ClientWebSocketResponse, heard: _Heard, speech_end: float, on_text: OnText
 ) -> bool:
     """Wait for the text of what was sent. False if it stops well short of the end of the speech."""
-    reached, idle_passes = heard.end, 0
+    reached, idle_passes, is_covered = heard.end, 0, False
     while idle_passes < MAX_IDLE_PASSES:
         began, before = time.monotonic(), heard.text
         # For audio that it finds no words in, the server sends nothing at all.
         patience = max(QUIET_SECONDS, 3 * heard.slowest_pass) if heard.slowest_pass else None
         try:
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(STRAGGLER_SECONDS if is_covered else patience):
                 heard.add(await _receive(socket))
         except TimeoutError:
             break
         heard.slowest_pass = max(heard.slowest_pass, time.monotonic() - began, 0.001)
         if heard.text != before:
             on_text(heard.text.replace("\ufffd", ""))
-        if heard.completed and not heard.pending and heard.end >= speech_end - SHORTEST_WORD_SECONDS:
-            break
+        is_complete = bool(heard.completed) and not heard.pending
+        is_covered = is_complete and heard.end >= speech_end - SHORTEST_WORD_SECONDS
         reached, idle_passes = max(reached, heard.end), 0 if heard.end > reached else idle_passes + 1
     return heard.end >= speech_end - SUSPECT_GAP_SECONDS
 
 
-def _pieces(clip: "Clip") -> Iterator[tuple[float, float, float]]:
-    """The start, the end of speech and the end of each piece, cut at the last pause that fits."""
-    speech = [(start - clip.start, end - clip.start) for start, end in clip.speech] or [(0, clip.duration)]
-    pauses = [(before[1] + after[0]) / 2 for before, after in pairwise(speech)]
-    start = 0.0
-    while start < clip.duration:
-        end = min(start + PIECE_SECONDS, clip.duration)
-        if end < clip.duration:
-            end = max((pause for pause in pauses if start < pause <= end), default=end)
-        if spoken := [min(last, end) for first, last in speech if first < end and last > start]:
-            yield start, max(spoken), end
-        start = end
+async def _pieces(clip: "Clip") -> "list[Clip]":
+    if clip.duration <= PIECE_SECONDS:
+        return [clip]
+    pieces = speech_pieces(clip.recording, start=clip.start, end=clip.end, max_seconds=PIECE_SECONDS)
+    return [piece async for piece in pieces]
 
 
-def _offset(seconds: float) -> int:
-    return round(seconds * 16_000) * 4
+def _frame(piece: "Clip") -> bytes:
+    return piece.samples().astype("<f4").tobytes() + bytes(int(PADDING_SECONDS * _BYTES_A_SECOND))
 
 
 PROVIDER = Provider(

@@ -69,3 +69,10 @@ async def test_hosted_services_are_asked_not_to_keep_the_chat(start, monkeypatch
     service.reply_with(200, {"choices": [{"message": {"content": "Hi."}}]})
     await complete(service, model="a")
     assert service.calls[0].json == {"model": "a", "messages": MESSAGES, **field}
+
+
+async def test_llama_cpps_public_catalogue_does_not_vouch_for_a_key(start):
+    service = await start(OpenAIChat(owner="llamacpp"))
+    await service.providers.check(service.endpoint())
+    with fails_as(Failure.KEY):
+        await service.providers.check(service.endpoint(key="wrong"))

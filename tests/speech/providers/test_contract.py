@@ -154,6 +154,12 @@ async def test_no_speech_is_an_empty_transcript(start, clip, kind, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", TRANSCRIBERS)
+async def test_more_text_than_anyone_could_say_is_malformed(start, clip, kind):
+    with fails_as(Failure.MALFORMED):
+        await (await start(kind(transcript="a" * 300_000))).write_down(clip)
+
+
+@pytest.mark.parametrize("kind", TRANSCRIBERS)
 async def test_times_are_those_of_the_recording(start, long_recording, kind):
     transcript = await (await start(kind())).write_down(Clip(long_recording, 40, 45))
     assert transcript.segments[0].start == pytest.approx(40)

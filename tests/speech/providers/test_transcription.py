@@ -3,11 +3,13 @@
 import pytest
 
 from bot.audio.clip import Clip
+from bot.audio.decode import decode
 from bot.speech.contracts import Hints, Segment, Slot
 from bot.speech.errors import Failure
 from bot.speech.providers import whisperlive
 from bot.speech.providers.hints import candidate_languages, only_language
 from bot.speech.providers.transcripts import Timed, transcript
+from tests.sounds import spoken
 from tests.speech.providers.support import fails_as, text_of
 from tests.standins import providers as services
 
@@ -143,19 +145,26 @@ async def test_a_stream_that_advances_may_outlast_the_timeout(start, long_record
     assert len(text_of(await service.write_down(Clip(long_recording, 0, 20))).split()) == 60
 
 
-async def test_whisperlive_gets_long_audio_in_pieces_cut_at_pauses(start, long_recording):
-    pieces = [" ".join(f"w{piece}{word}" for word in range(30)) for piece in "abc"]
-    service = await start(services.WhisperLive(transcript=list(pieces)))
-    speech = ((10, 19.9), (20.1, 29.9), (30.1, 40))
-    heard = await service.write_down(Clip(long_recording, 10, 40, speech))
+@pytest.fixture
+async def long_speech(tmp_path):
+    """Between one and two of WhisperLive's pieces."""
+    (tmp_path / "long.ogg").write_bytes(spoken("We will meet at the station tomorrow morning. " * 7))
+    async with decode(tmp_path / "long.ogg", max_seconds=60) as recording:
+        yield Clip(recording, 0, min(recording.duration, 18))
+
+
+async def test_whisperlive_gets_long_audio_piece_by_piece(start, long_speech):
+    pieces = [" ".join(f"{piece}{word}" for word in range(45)) for piece in "ab"]
+    heard = await (await start(services.WhisperLive(transcript=list(pieces)))).write_down(long_speech)
     assert text_of(heard) == " ".join(pieces)
-    assert (heard.segments[0].start, heard.segments[-1].end, heard.uncertain) == (10, 40, False)
+    assert heard.segments[-1].end == pytest.approx(long_speech.end, abs=0.6)
+    assert not heard.uncertain
 
 
-async def test_whisperlive_text_that_stops_short_is_uncertain(start, long_recording, monkeypatch):
+async def test_whisperlive_text_that_stops_short_is_uncertain(start, long_speech, monkeypatch):
     monkeypatch.setattr(whisperlive, "QUIET_SECONDS", 0.2)
     service = await start(services.WhisperLive(transcript=["Only the start.", ""]))
-    heard = await service.write_down(Clip(long_recording, 0, 20))
+    heard = await service.write_down(long_speech)
     assert (text_of(heard), heard.uncertain) == ("Only the start.", True)
 
 

@@ -28,19 +28,27 @@ class OpenAIChat(StandIn):
         self.answer = "Nice to hear from you."
         self.answers = []
         self.supports_tools = True
+        self.owner = "library"
         self.models = ("nomic-embed-text", "small-talk")
 
     def routes(self):
         return [
             ("POST", "/v1/chat/completions", self.complete, True),
             ("GET", "/v1/models", self.list_models, False),
+            ("GET", "/props", self.describe, False),
         ]
+
+    def is_authorized(self, request):
+        return (self.owner == "llamacpp" and request.path == "/v1/models") or super().is_authorized(request)
+
+    async def describe(self, request):
+        return {"total_slots": 1}
 
     def invalid(self, message):
         return ErrorAnswer(400, openai_error(message))
 
     async def list_models(self, request):
-        return {"object": "list", "data": [{"id": model, "object": "model"} for model in self.models]}
+        return {"object": "list", "data": [{"id": model, "owned_by": self.owner} for model in self.models]}
 
     async def complete(self, request):
         body = request.json

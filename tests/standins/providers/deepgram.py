@@ -22,7 +22,7 @@ class Deepgram(StandIn):
 
     provider = "deepgram"
     hosted = True
-    opens_with_metadata = False
+    is_kit = False
     errors = MappingProxyType(
         {
             Failure.KEY: _error(401, "INVALID_AUTH", "Invalid credentials."),
@@ -78,7 +78,7 @@ class Deepgram(StandIn):
         )
         socket = web.WebSocketResponse()
         await socket.prepare(request.raw)
-        if self.opens_with_metadata:
+        if self.is_kit:
             await socket.send_json({"type": "Metadata", "duration": 0})
         async for frame in socket:
             if frame.type is WSMsgType.BINARY and frame.data:
@@ -100,6 +100,8 @@ class Deepgram(StandIn):
             group = words[first : first + _WORDS_A_RESULT]
             for heard, is_final in ((group[:1], False), (group, True)):
                 timing = {"start": heard[0][0], "duration": heard[-1][1] - heard[0][0]}
+                if self.is_kit and not (first or is_final):
+                    timing = {"start": seconds, "duration": 0}
                 channel = {"alternatives": [self._alternative(heard)]}
                 await socket.send_json(
                     {"type": "Results", "is_final": is_final, "channel": channel, **timing}
@@ -121,7 +123,7 @@ class Deepgram(StandIn):
 
 class WhisperLiveKit(Deepgram):
     hosted = False
-    opens_with_metadata = True
+    is_kit = True
 
     def routes(self):
         return [("GET", "/v1/listen", self.stream, True)]

@@ -4,6 +4,7 @@ import asyncio
 import json
 from types import MappingProxyType
 
+import numpy as np
 from aiohttp import web
 
 from bot.speech.errors import Failure
@@ -47,12 +48,12 @@ class WhisperLive(StandIn):
             elif len(frame.data) >= _BYTES_A_SECOND:
                 offset = len(request.audio) / _BYTES_A_SECOND
                 request.audio += frame.data
-                await self._hear(socket, request.json, completed, offset, len(frame.data) / _BYTES_A_SECOND)
+                await self._hear(socket, request.json, completed, offset, _sound_seconds(frame.data))
         await socket.close()
         return socket
 
     async def _hear(self, socket, options, completed, offset, seconds):
-        uid, words = options["uid"], spread(self.next_transcript(), seconds - 1)
+        uid, words = options["uid"], spread(self.next_transcript(), seconds)
         if options["language"] is None and not completed:
             await socket.send_json({"uid": uid, "language": self.language, "language_prob": 0.98})
         for first in range(0, len(words), _WORDS_A_SEGMENT):
@@ -66,3 +67,8 @@ class WhisperLive(StandIn):
             await socket.send_json({"uid": uid, "segments": [*completed[-10:], guess]})
             completed.append({**times, "text": "".join(f" {word}" for *_, word in group), "completed": True})
             await socket.send_json({"uid": uid, "segments": completed[-10:]})
+
+
+def _sound_seconds(frame):
+    loud = np.flatnonzero(np.abs(np.frombuffer(frame, "<f4")) > 0.02)
+    return (loud[-1] + 1) / 16_000 if loud.size else 0
