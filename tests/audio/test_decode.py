@@ -199,3 +199,19 @@ def test_errors_name_the_limit():
 )
 def test_other_attachments_are_not_worth_downloading(head):
     assert not sniff(head)
+
+
+@pytest.mark.parametrize("extension", ["ac3", "au", "w64", "wv", "flv", "ts", "mpg", "3gp"])
+async def test_rarer_containers(decoded, extension):
+    options = ("-ar", 44_100, *(("-c:a", "aac") if extension == "3gp" else ()))
+    data = sounds.convert(SOUND, extension, *options)
+    assert sniff(data[:HEAD_BYTES])
+    async with decoded(data) as recording:
+        assert recording.duration == pytest.approx(4, abs=0.1)
+
+
+@pytest.mark.parametrize("extension", ["mp3", "opus"])
+async def test_files_joined_end_to_end_are_read_whole(decoded, extension):
+    part = sounds.convert(SOUND, extension)
+    async with decoded(part + sounds.convert(SOUND[::-1], extension)) as recording:
+        assert recording.duration == pytest.approx(8, abs=0.3)

@@ -32,6 +32,7 @@ def convert(published: Path, output: Path) -> None:
     """Voices come from many trainers. One that the rewrite does not fit is kept as it is, only slower."""
     folded = output / "folded.onnx"
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(output / SENTENCE)
     onnxruntime.InferenceSession(published, options)

@@ -12,7 +12,6 @@ from bot.speech.contracts import Option, Speech, SpeechRequest, StockVoice, Usag
 from bot.speech.errors import Failure, SpeechError
 from bot.speech.language import parse_language
 from bot.speech.local.host import Engine, EngineHost
-from bot.speech.local.model_files import prepare
 from bot.speech.local.piper.catalogue import Catalogue, Entry
 from bot.speech.local.piper.routing import reading_languages
 from bot.speech.script import without_tags
@@ -101,7 +100,8 @@ class PiperSynthesizer:
     async def _catalogue(self) -> Catalogue:
         async with self._listing:
             if self._loaded is None:
-                folder = await prepare(self._folder / "catalogue", f"{_BUILD}:build_catalogue")
+                folder = self._folder / "catalogue"
+                await self._host.prepare(folder, f"{_BUILD}:build_catalogue")
                 self._loaded = await asyncio.to_thread(Catalogue, folder / "voices.json")
             return self._loaded
 
@@ -111,4 +111,11 @@ class PiperSynthesizer:
         if await asyncio.to_thread(folder.is_dir):
             return folder
         async with self._preparing:
-            return await prepare(folder, f"{_BUILD}:build_voice", entry.model, megabytes=3 * entry.megabytes)
+            await self._host.prepare(
+                folder,
+                f"{_BUILD}:build_voice",
+                entry.model,
+                disk_mb=3 * entry.megabytes,
+                memory_mb=5 * entry.megabytes,
+            )
+        return folder

@@ -29,7 +29,7 @@ async def piper(host):
 
 
 @pytest.fixture
-def offline(piper, monkeypatch):
+def offline(piper, host, monkeypatch):
     """The voices that were asked of the model hub, which is out of reach."""
     asked = []
 
@@ -37,7 +37,7 @@ def offline(piper, monkeypatch):
         asked.append(folder.name)
         raise SetupError("Could not download")
 
-    monkeypatch.setattr(module, "prepare", unreachable)
+    monkeypatch.setattr(host, "prepare", unreachable)
     return asked
 
 
