@@ -49,5 +49,5 @@ def _advance(
     pauses = [(max(begin, earliest), min(finish, latest)) for begin, finish in gaps]
     begin, finish = max(pauses, key=lambda pause: pause[1] - pause[0])
     cut = (begin + finish) / 2 if finish - begin > 0.2 else activity.quietest(earliest, latest)
-    speech = tuple((begin, min(finish, cut)) for begin, finish in spans if begin < cut)
-    return cut, Clip(recording, start, cut, speech)
+    speech = activity.spans(start, cut)
+    return cut, Clip(recording, start, cut, speech) if speech else None

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+UNSPACED = {"ja", "zh", "yue", "th", "lo", "km", "my", "bo"}
+
 
 @dataclass(frozen=True)
 class Phrase:

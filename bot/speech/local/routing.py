@@ -20,7 +20,6 @@ _SHORT_SECONDS = 2.5
 _FEWEST_TOKENS_A_SECOND = 1.5  # speech has about five
 _PLAUSIBLE = 0.02
 _RECOGNISABLE = 0.9
-_NO_SPEECH = 0.6
 
 
 def skips_parakeet(hints: Hints) -> bool:
@@ -87,11 +86,12 @@ class Draft:
         """Whether to keep it, now that the language is known."""
         return self.reads_as(language) and not self._is_sparse and self.heard.confidence > _HOPELESS
 
-    def is_noise(self, no_speech: float) -> bool:
-        """Given Whisper's probability that nobody speaks."""
-        return no_speech > _NO_SPEECH and (
-            not self.heard.tokens or self.heard.confidence < _TRUSTED_IF_EXPECTED
-        )
+    @property
+    def evidence_of_speech(self) -> float:
+        """From 0 to 1: how much surer than usual Whisper must be to call this noise."""
+        if not self.heard.tokens or self.heard.confidence < _HOPELESS:
+            return 0
+        return 1 if self.heard.confidence > _TRUSTED else 0.2
 
     def weighted(self, spoken_odds: Mapping[str, float]) -> dict[str, float]:
         """Whisper often takes an accent for the speaker's first language. Readable text says otherwise."""

@@ -1,4 +1,4 @@
-"""Transcription on this machine: Parakeet first, and Whisper where Parakeet is in doubt or out of its depth."""
+"""Transcription on this machine: Parakeet first, and Whisper where Parakeet is in doubt."""
 
 import asyncio
 import logging
@@ -14,7 +14,7 @@ from bot.speech.contracts import Hints, OnText, Segment, Transcript, Usage
 from bot.speech.errors import Failure, SpeechError
 from bot.speech.language import language_odds, writing_system
 from bot.speech.local import vad
-from bot.speech.local.heard import Heard, Verdict
+from bot.speech.local.heard import UNSPACED, Heard, Verdict
 from bot.speech.local.host import Engine, EngineHost
 from bot.speech.local.parakeet import model as parakeet
 from bot.speech.local.routing import Draft, skips_parakeet
@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
 PIECE_SECONDS = 28.0
 _LANE = "recognition"
 _FETCH_AGAIN_SECONDS = 60
-_UNSPACED = {"ja", "zh", "yue", "th", "lo", "km", "my", "bo"}
 
 
 class BuiltinTranscriber:
@@ -68,7 +67,7 @@ class BuiltinTranscriber:
             languages[verdict.language] += verdict.heard.tokens
             doubtful += verdict.heard.tokens * verdict.uncertain
             segments += trimmed.segments(verdict.heard)
-            text += ("" if verdict.language in _UNSPACED else " ") + verdict.heard.text
+            text += ("" if verdict.language in UNSPACED else " ") + verdict.heard.text
             on_text(text.strip())
             hints = replace(hints, likely=verdict.language)
         language = max(languages, key=languages.__getitem__, default=None)

@@ -62,7 +62,7 @@ def _block(graph: Graph, weights: Checkpoint, attention: "_Attention", hidden: s
 
 def _feed_forward(graph: Graph, weights: Checkpoint, hidden: str) -> str:
     hidden = graph.op("QuickGelu", graph.linear(hidden, weights["linear1.weight"]), alpha=1.0)  # SiLU
-    return graph.linear(hidden, weights["linear2.weight"] / 2)
+    return graph.linear(hidden, weights["linear2.weight"] * np.float32(0.5))
 
 
 def _convolution(graph: Graph, weights: Checkpoint, hidden: str) -> str:

@@ -1,7 +1,7 @@
 """Parakeet, as it runs in an engine process."""
 
 import json
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 
@@ -10,7 +10,7 @@ from bot.speech.local.heard import Heard, Phrase
 from bot.speech.local.parakeet.glossary import Glossary
 from bot.speech.local.parakeet.model import FRAME_SECONDS
 from bot.speech.local.parakeet.network import Network
-from bot.speech.local.parakeet.search import Emission, Search
+from bot.speech.local.parakeet.search import Emission, Search, Word
 
 _glossary = lru_cache(maxsize=8)(Glossary)
 
@@ -27,12 +27,16 @@ class Parakeet:
     def recognise(self, samples: Floats, vocabulary: tuple[str, ...] = ()) -> Heard:
         """Up to 30 seconds."""
         search = Search(self._network, self._tokens, self._network.encode(samples))
-        emitted = search.run(partial(_glossary(vocabulary, self._tokens).detour, search))
-        if len(emitted) > 1 and _is_afterthought(*emitted[-2:]):
-            emitted = emitted[:-1]
-        if not any(map(_is_spoken, emitted)):
+        words = search.run()
+        if words and len(last := words[-1].tokens) > 1 and _is_afterthought(*last[-2:]):
+            last.pop()
+        words = _glossary(vocabulary, self._tokens).respell(search, words)
+        tokens = [token for word in words for token in word.tokens]
+        if not any(map(_is_spoken, tokens)):
             return Heard()
-        return Heard(_words(emitted), fmean(token.log_probability for token in emitted), len(emitted))
+        return Heard(
+            tuple(map(_phrase, words)), fmean(token.log_probability for token in tokens), len(tokens)
+        )
 
 
 def _is_spoken(token: Emission) -> bool:
@@ -46,15 +50,8 @@ def _is_afterthought(before: Emission, last: Emission) -> bool:
     )
 
 
-def _words(emitted: tuple[Emission, ...]) -> tuple[Phrase, ...]:
-    words: list[Phrase] = []
-    for token in emitted:
-        start, end = token.frame * FRAME_SECONDS, (token.frame + token.frames) * FRAME_SECONDS
-        if not words or token.text.startswith(" "):
-            words.append(Phrase(start, end, token.text))
-        else:
-            # Punctuation is emitted late, often well into the pause.
-            word = words[-1]
-            is_mark = token.text and not _is_spoken(token)
-            words[-1] = Phrase(word.start, word.end if is_mark else end, word.text + token.text)
-    return tuple(words)
+def _phrase(word: Word) -> Phrase:
+    """Punctuation is emitted late, often well into the pause, so it does not lengthen its word."""
+    first = word.tokens[0]
+    last = next((token for token in reversed(word.tokens) if _is_spoken(token) or not token.text), first)
+    return Phrase(first.frame * FRAME_SECONDS, (last.frame + last.frames) * FRAME_SECONDS, word.text)

@@ -1,6 +1,5 @@
 """Greedy search over Parakeet's token-and-duration transducer."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,16 +37,30 @@ class Choice:
     skip: int
 
 
+@dataclass(frozen=True)
+class Word:
+    choice: Choice  # where it began, so that another word can be tried there
+    tokens: list[Emission]
+
+    @property
+    def text(self) -> str:
+        return "".join(token.text for token in self.tokens)
+
+
 class Search:
     def __init__(self, network: Network, tokens: tuple[str, ...], frames: Floats) -> None:
         self._network, self._tokens, self._frames = network, tokens, frames
 
-    def run(self, detour: Callable[[Choice], Place | None]) -> tuple[Emission, ...]:
-        """Before each token, `detour` may name a later place to go on from instead."""
+    def run(self) -> list[Word]:
+        words: list[Word] = []
         place = Place(self._network.start)
         while choice := self.next_emission(place):
-            place = detour(choice) or self.take(choice, int(choice.scores.argmax()))
-        return place.emitted
+            place = self.take(choice, int(choice.scores.argmax()))
+            token = place.emitted[-1]
+            if not words or token.text.startswith(" "):
+                words.append(Word(choice, []))
+            words[-1].tokens.append(token)
+        return words
 
     def choice(self, place: Place) -> Choice | None:
         if place.frame >= len(self._frames):
