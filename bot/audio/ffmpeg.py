@@ -17,6 +17,7 @@ import psutil
 
 MEMORY_CAP = 512 * 2**20
 _ENCODER_PATIENCE = 300
+_NOT_LOADED = 127
 _LOG_KEPT = 64 * 1024  # of each end: a damaged file can log a line for every frame
 _QUIET = ["-hide_banner", "-nostdin", "-nostats", "-loglevel", "level+info", "-filter_threads", "1"]
 
@@ -59,7 +60,10 @@ async def running(
 
 
 async def finish(process: asyncio.subprocess.Process, watch: Callable[[str], None] | None = None) -> str:
-    """Wait for the end and return the log. `watch` sees the log's beginning as it grows."""
+    """Wait for the end and return the log. `watch` sees the log's beginning as it grows.
+
+    What is the host's fault, and so worth another try, is raised as an `OSError`.
+    """
     assert process.stderr
     head = tail = ""
     while block := await process.stderr.read(_LOG_KEPT):
@@ -74,6 +78,8 @@ async def finish(process: asyncio.subprocess.Process, watch: Callable[[str], Non
     for code in (errno.ENOSPC, errno.EDQUOT):
         if re.search(rf"^\[out#.*\[error\].*{os.strerror(code)}", log, re.MULTILINE):
             raise OSError(code, os.strerror(code))
+    if process.returncode == _NOT_LOADED or (process.returncode and "[error] pthread_create() failed" in log):
+        raise OSError(errno.EAGAIN, "ffmpeg could not start: the host is short of memory or threads")
     return log
 
 

@@ -1,6 +1,7 @@
 """Encodes speech as Discord's clients expect a voice message: mono 48 kHz Ogg Opus, with its waveform."""
 
 import asyncio
+import struct
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing
 from dataclasses import dataclass, field
@@ -15,10 +16,11 @@ from bot.audio.wav import from_pcm, header, to_pcm
 BITRATE = 64_000
 MAX_SECONDS = 1200
 _BLOCK_CELLS = 500
+_OGG_POLYNOMIAL = 0x1_04C1_1DB7
 _OPUS = {
     "format": "ogg",
     "acodec": "libopus",
-    "ar": 48_000,
+    "af": "aformat=sample_rates=24000|48000",  # the nearer: most speech has nothing above 12 kHz to encode
     "audio_bitrate": BITRATE,
     "application": "lowdelay",
     "compression_level": 3,
@@ -47,7 +49,21 @@ async def encode_voice_message(audio: bytes | PcmStream, *, max_bytes: int) -> V
         ogg = await encode(wav, **_OPUS)
     if len(ogg) > max_bytes:
         raise AudioError(AudioProblem.TOO_BIG, max_bytes)
-    return VoiceMessage(ogg, feed.duration, feed.leveller.waveform(feed.duration))
+    return VoiceMessage(_marked_48_khz(ogg), feed.duration, feed.leveller.waveform(feed.duration))
+
+
+def _marked_48_khz(ogg: bytes) -> bytes:
+    """Opus always plays at 48 kHz. Its header only notes the source's rate, but some players obey that."""
+    page = bytearray(ogg[: 28 + ogg[27]])  # the first page is the header alone, in one segment
+    struct.pack_into("<I", page, 40, 48_000)
+    struct.pack_into("<I", page, 22, 0)
+    checksum = 0
+    for byte in page:
+        checksum ^= byte << 24
+        for _ in range(8):
+            checksum = checksum << 1 ^ (_OGG_POLYNOMIAL if checksum >> 31 else 0)
+    struct.pack_into("<I", page, 22, checksum)
+    return bytes(page) + ogg[len(page) :]
 
 
 class _Feed:

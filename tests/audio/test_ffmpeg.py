@@ -54,12 +54,12 @@ async def test_the_time_cap(decoded, monkeypatch):
 
 
 @linux_only
-async def test_the_memory_cap(decoded, monkeypatch):
-    monkeypatch.setattr(ffmpeg, "MEMORY_CAP", 2**20)
-    with pytest.raises(AudioError) as caught:
-        async with decoded(sounds.voice_note(sounds.noise(20))):
+@pytest.mark.parametrize("megabytes", [1, 12, 20])
+async def test_running_out_of_memory_is_not_called_bad_audio(decoded, monkeypatch, megabytes):
+    monkeypatch.setattr(ffmpeg, "MEMORY_CAP", megabytes * 2**20)
+    with pytest.raises((AudioError, OSError), match="memory"):
+        async with decoded(sounds.voice_note(sounds.noise(2))):
             pass
-    assert caught.value.problem is AudioProblem.TOO_COSTLY
 
 
 @linux_only
