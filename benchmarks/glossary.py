@@ -82,7 +82,7 @@ async def run(options: argparse.Namespace) -> None:
                 tally["still missed"] += max(0, said[term] - helped[term])
                 tally["inserted"] += max(0, helped[term] - max(said[term], plain[term]))
     print(
-        f"Terms missed: {tally['missed']} without a glossary of {options.size}, {tally['still missed']} with it"
+        f"Terms missed: {tally['missed']} without a glossary, {tally['still missed']} with it"
     )
     print(f"Terms wrongly inserted: {tally['inserted']} in {tally['words']} words")
     print("Word errors: {:.2%} without, {:.2%} with".format(*map(corpus.error_rate, results)))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from db.access import Db, Json, row_as, inserting, assigning
+from db.access import Db, Json, assigning, inserting, row_as
 
 FAILURES_BEFORE_REST = 3
 FIRST_REST_SECONDS = 30

@@ -15,7 +15,9 @@ class Connection:
     added_by: int | None
 
 
-async def save(db: Db, owner_id: int, provider: str, url: str | None, key_encrypted: bytes, added_by: int) -> Connection:
+async def save(
+    db: Db, owner_id: int, provider: str, url: str | None, key_encrypted: bytes, added_by: int
+) -> Connection:
     """The URL is part of a connection's identity, so a stored key can never be pointed at another one."""
     record = await db.fetchrow(
         """INSERT INTO connections (owner_id, provider, url, key_encrypted, added_by) VALUES ($1, $2, $3, $4, $5)
@@ -46,7 +48,9 @@ async def delete(db: Db, connection_id: int) -> None:
 
 async def slots(db: Db, owner_id: int) -> dict[str, tuple[int, str]]:
     """Each filled slot's connection id and model."""
-    records = await db.fetch("SELECT slot, connection_id, model FROM slots WHERE owner_id = $1 ORDER BY 1", owner_id)
+    records = await db.fetch(
+        "SELECT slot, connection_id, model FROM slots WHERE owner_id = $1 ORDER BY 1", owner_id
+    )
     return {record[0]: (record[1], record[2]) for record in records}
 
 

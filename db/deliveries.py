@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from db import work
-from db.access import Db, Json, Transaction, row_as, inserting, assigning
+from db.access import Db, Json, Transaction, assigning, inserting, row_as
 from db.instance import PAUSED_SECONDS
 
 INTERIM_PRIORITY = -1
@@ -138,7 +138,9 @@ async def end(db: Db, delivery: Delivery, state: str, reason: str | None) -> boo
 
 
 async def change(db: Db, delivery_id: int, **columns: object) -> None:
-    await db.execute(f"UPDATE deliveries SET {assigning(columns, 2)} WHERE id = $1", delivery_id, *columns.values())
+    await db.execute(
+        f"UPDATE deliveries SET {assigning(columns, 2)} WHERE id = $1", delivery_id, *columns.values()
+    )
 
 
 async def delete(db: Db, delivery_id: int) -> None:
@@ -147,7 +149,9 @@ async def delete(db: Db, delivery_id: int) -> None:
 
 async def tokens_ending(db: Db, within_seconds: float) -> list[Delivery]:
     return await _where(
-        db, "token_encrypted IS NOT NULL AND token_expires_at < now() + make_interval(secs => $1)", within_seconds
+        db,
+        "token_encrypted IS NOT NULL AND token_expires_at < now() + make_interval(secs => $1)",
+        within_seconds,
     )
 
 

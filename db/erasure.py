@@ -17,13 +17,25 @@ async def erase_channel(db: Transaction, channel_id: int) -> None:
         await db.execute(f"DELETE FROM {table} WHERE channel_id = ANY($1)", channel_ids)
     # A voice message that is still owed stays, so that its requester hears why it never arrived.
     await db.execute(
-        "DELETE FROM generations WHERE channel_id = ANY($1) AND state NOT IN ('waiting', 'posting')", channel_ids
+        "DELETE FROM generations WHERE channel_id = ANY($1) AND state NOT IN ('waiting', 'posting')",
+        channel_ids,
     )
-    await db.execute("DELETE FROM deliveries WHERE channel_id = ANY($1) AND generation_id IS NULL", channel_ids)
+    await db.execute(
+        "DELETE FROM deliveries WHERE channel_id = ANY($1) AND generation_id IS NULL", channel_ids
+    )
 
 
 async def erase_server(db: Transaction, guild_id: int) -> None:
-    for table in ("notes", "turns", "generations", "deliveries", "attempts", "usage_days", "webhooks", "channels"):
+    for table in (
+        "notes",
+        "turns",
+        "generations",
+        "deliveries",
+        "attempts",
+        "usage_days",
+        "webhooks",
+        "channels",
+    ):
         await db.execute(f"DELETE FROM {table} WHERE guild_id = $1", guild_id)
     for table in _OWNED:
         await db.execute(f"DELETE FROM {table} WHERE owner_id = $1", guild_id)
@@ -41,7 +53,9 @@ async def erase_member(db: Transaction, user_id: int) -> None:
     await db.execute("DELETE FROM attempts WHERE user_id = $1", user_id)
     await db.execute("UPDATE turns SET details = NULL WHERE user_id = $1", user_id)
     await db.execute("UPDATE connections SET added_by = NULL WHERE added_by = $1", user_id)
-    await db.execute("DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id)
+    await db.execute(
+        "DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id
+    )
     await db.execute(
         """UPDATE members SET preferences = jsonb_strip_nulls(jsonb_build_object('privacy', preferences -> 'privacy'))
         WHERE user_id = $1""",
@@ -69,6 +83,8 @@ _EXPORTED = {
 async def export_member(db: Db, user_id: int) -> Json:
     """Each part as JSON text, made by the database so that a large export does not hold up the bot."""
     return {
-        name: await db.fetchval(f"SELECT jsonb_pretty(coalesce(jsonb_agg(part), '[]')) FROM ({query}) part", user_id)
+        name: await db.fetchval(
+            f"SELECT jsonb_pretty(coalesce(jsonb_agg(part), '[]')) FROM ({query}) part", user_id
+        )
         for name, query in _EXPORTED.items()
     }

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from db import work
-from db.access import Db, Json, row_as, inserting, assigning
+from db.access import Db, Json, assigning, inserting, row_as
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,9 @@ async def add(db: Db, columns: Json) -> Generation | None:
 
 
 async def get(db: Db, generation_id: int, *, lock: bool = False) -> Generation | None:
-    record = await db.fetchrow(f"SELECT * FROM generations WHERE id = $1 {'FOR UPDATE' * lock}", generation_id)
+    record = await db.fetchrow(
+        f"SELECT * FROM generations WHERE id = $1 {'FOR UPDATE' * lock}", generation_id
+    )
     return row_as(Generation, record)
 
 
@@ -54,7 +56,8 @@ async def advance(db: Db, generation: Generation, claim: UUID | None, **columns:
 
 async def unsent_with_sample(db: Db, sample_id: int) -> list[int]:
     records = await db.fetch(
-        "SELECT id FROM generations WHERE request IS NOT NULL AND sample_id = $1 AND state <> 'sent'", sample_id
+        "SELECT id FROM generations WHERE request IS NOT NULL AND sample_id = $1 AND state <> 'sent'",
+        sample_id,
     )
     return [record[0] for record in records]
 

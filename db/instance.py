@@ -19,7 +19,9 @@ PAUSED_SECONDS = "greatest(0, extract(epoch FROM paused_until - now()))::float A
 
 
 async def get(db: Db) -> Instance:
-    record = await db.fetchrow(f"SELECT tag, created_at, bot_id, commands_digest, {PAUSED_SECONDS} FROM instance")
+    record = await db.fetchrow(
+        f"SELECT tag, created_at, bot_id, commands_digest, {PAUSED_SECONDS} FROM instance"
+    )
     assert record is not None
     return Instance(**record)
 
@@ -34,5 +36,6 @@ async def set_commands_digest(db: Db, digest: str) -> None:
 
 async def pause_requests(db: Db, seconds: float) -> None:
     await db.execute(
-        "UPDATE instance SET paused_until = greatest(paused_until, now() + make_interval(secs => $1))", seconds
+        "UPDATE instance SET paused_until = greatest(paused_until, now() + make_interval(secs => $1))",
+        seconds,
     )

@@ -6,7 +6,7 @@ from datetime import datetime
 from uuid import UUID
 
 from db import work
-from db.access import Db, Json, row_as, inserting, assigning
+from db.access import Db, Json, assigning, inserting, row_as
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,9 @@ async def add(db: Db, columns: Json) -> Note | None:
 
 
 async def get(db: Db, note_id: int, *, lock: bool = False) -> Note | None:
-    return row_as(Note, await db.fetchrow(f"SELECT * FROM notes WHERE id = $1 {'FOR UPDATE' * lock}", note_id))
+    return row_as(
+        Note, await db.fetchrow(f"SELECT * FROM notes WHERE id = $1 {'FOR UPDATE' * lock}", note_id)
+    )
 
 
 async def of_messages(db: Db, message_ids: Sequence[int], *, lock: bool = False) -> list[Note]:
@@ -78,7 +80,11 @@ _STILL_OURS = f"id = $1 AND run = $2 AND state = 'waiting' AND {work.holds('$3')
 async def save_progress(db: Db, note: Note, claim: UUID, progress: Json) -> bool:
     return bool(
         await db.fetchval(
-            f"UPDATE notes SET progress = $4 WHERE {_STILL_OURS} RETURNING true", note.id, note.run, claim, progress
+            f"UPDATE notes SET progress = $4 WHERE {_STILL_OURS} RETURNING true",
+            note.id,
+            note.run,
+            claim,
+            progress,
         )
     )
 
@@ -90,7 +96,9 @@ async def mark_progress_shown(db: Db, note: Note, claim: UUID) -> Note | None:
     return row_as(Note, record)
 
 
-async def finish(db: Db, note: Note, claim: UUID, state: str, reason: Json | None, elapsed: float) -> Note | None:
+async def finish(
+    db: Db, note: Note, claim: UUID, state: str, reason: Json | None, elapsed: float
+) -> Note | None:
     """None when the note was erased, queued anew or taken over while it ran."""
     record = await db.fetchrow(
         f"""UPDATE notes SET state = $4, reason = $5, progress = NULL, finished_at = now(),
@@ -101,12 +109,18 @@ async def finish(db: Db, note: Note, claim: UUID, state: str, reason: Json | Non
     return row_as(Note, record)
 
 
+_OVERDUE = "state = 'waiting' AND NOT shown_waiting AND queued_at < now() - make_interval(secs => $1)"
+
+
+async def any_overdue(db: Db, seconds: float) -> bool:
+    return bool(await db.fetchval(f"SELECT true FROM notes WHERE {_OVERDUE} LIMIT 1", seconds))
+
+
 async def newly_overdue(db: Db, seconds: float) -> list[Note]:
     """Notes that have waited this long with nothing shown, marked so that each is returned once."""
     records = await db.fetch(
-        """UPDATE notes SET shown_waiting = true WHERE id IN (
-            SELECT id FROM notes WHERE state = 'waiting' AND NOT shown_waiting
-            AND queued_at < now() - make_interval(secs => $1) ORDER BY id LIMIT 20 FOR UPDATE SKIP LOCKED)
+        f"""UPDATE notes SET shown_waiting = true WHERE id IN (
+            SELECT id FROM notes WHERE {_OVERDUE} ORDER BY id LIMIT 20 FOR UPDATE SKIP LOCKED)
         RETURNING *""",
         seconds,
     )

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from db.access import Db, row_as, assigning
+from db.access import Db, assigning, row_as
 
 AVATAR = ""
 
@@ -29,7 +29,10 @@ class Sprite:
 
 async def add(db: Db, owner_id: int, name: str, name_key: str) -> Persona:
     record = await db.fetchrow(
-        "INSERT INTO personas (owner_id, name, name_key) VALUES ($1, $2, $3) RETURNING *", owner_id, name, name_key
+        "INSERT INTO personas (owner_id, name, name_key) VALUES ($1, $2, $3) RETURNING *",
+        owner_id,
+        name,
+        name_key,
     )
     assert record is not None
     return Persona(**record)
@@ -46,7 +49,9 @@ async def of_owner(db: Db, owner_id: int) -> list[Persona]:
 
 async def change(db: Db, persona_id: int, **columns: object) -> Persona | None:
     record = await db.fetchrow(
-        f"UPDATE personas SET {assigning(columns, 2)} WHERE id = $1 RETURNING *", persona_id, *columns.values()
+        f"UPDATE personas SET {assigning(columns, 2)} WHERE id = $1 RETURNING *",
+        persona_id,
+        *columns.values(),
     )
     return row_as(Persona, record)
 
@@ -71,7 +76,9 @@ async def set_sprite(db: Db, persona_id: int, name: str, png: bytes) -> None:
 
 async def delete_sprite(db: Db, persona_id: int, name: str) -> bool:
     return bool(
-        await db.fetchval("DELETE FROM sprites WHERE persona_id = $1 AND name = $2 RETURNING true", persona_id, name)
+        await db.fetchval(
+            "DELETE FROM sprites WHERE persona_id = $1 AND name = $2 RETURNING true", persona_id, name
+        )
     )
 
 

@@ -81,7 +81,10 @@ async def of_channels(db: Db, guild_id: int) -> dict[int, Json]:
 
 
 async def persona_channels(db: Db) -> set[int]:
-    return {record[0] for record in await db.fetch("SELECT channel_id FROM channels WHERE preferences ? 'persona_id'")}
+    return {
+        record[0]
+        for record in await db.fetch("SELECT channel_id FROM channels WHERE preferences ? 'persona_id'")
+    }
 
 
 async def set_automod(db: Db, guild_id: int, rules: list[Json]) -> None:
@@ -92,7 +95,12 @@ async def set_automod(db: Db, guild_id: int, rules: list[Json]) -> None:
 
 
 async def grant_entitlement(
-    db: Db, entitlement_id: int, owner_id: int, sku_id: int, starts_at: datetime | None, ends_at: datetime | None
+    db: Db,
+    entitlement_id: int,
+    owner_id: int,
+    sku_id: int,
+    starts_at: datetime | None,
+    ends_at: datetime | None,
 ) -> None:
     await db.execute(
         """INSERT INTO entitlements VALUES ($1, $2, $3, CASE WHEN $4::timestamptz < $5 OR $5 IS NULL THEN $4 END, $5)

@@ -5,7 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from db import work
-from db.access import Db, Json, row_as, inserting
+from db.access import Db, Json, inserting, row_as
 
 
 @dataclass(frozen=True)
@@ -18,12 +18,14 @@ class Binding:
     key_encrypted: bytes = field(repr=False)
     remote_id: str | None
     expires_at: datetime | None
-    claim: UUID
+    claim: UUID | None
     doomed_at: datetime | None
     created_at: datetime
 
 
-_ORPHANED = f"(remote_id IS NULL OR persona_id IS NULL) AND NOT {work.holds('stored_voices.claim')}"
+# A test or the command line works outside any job, so there only age can tell that it has died.
+_ORPHANED = f"""(remote_id IS NULL OR persona_id IS NULL) AND CASE WHEN claim IS NULL
+    THEN created_at < now() - interval '10 minutes' ELSE NOT {work.holds("stored_voices.claim")} END"""
 
 
 async def begin(db: Db, columns: Json) -> Binding | None:
@@ -52,12 +54,17 @@ async def find(db: Db, persona_id: int, description: str, credential: str) -> Bi
 
 async def set_remote(db: Db, label: str, remote_id: str, expires_at: datetime | None) -> None:
     await db.execute(
-        "UPDATE stored_voices SET remote_id = $2, expires_at = $3 WHERE label = $1", label, remote_id, expires_at
+        "UPDATE stored_voices SET remote_id = $2, expires_at = $3 WHERE label = $1",
+        label,
+        remote_id,
+        expires_at,
     )
 
 
 async def doom(db: Db, label: str) -> None:
-    await db.execute("UPDATE stored_voices SET doomed_at = coalesce(doomed_at, now()) WHERE label = $1", label)
+    await db.execute(
+        "UPDATE stored_voices SET doomed_at = coalesce(doomed_at, now()) WHERE label = $1", label
+    )
 
 
 async def doom_outdated(db: Db) -> None:

@@ -57,11 +57,18 @@ class Backlog:
     oldest_seconds: float
 
 
+_PAYLOAD = "convert_to(kind || ':' || row_id, 'UTF8')"
+
+
 def _enqueue(rows: str) -> str:
-    return f"""
+    """A job that is still waiting is replaced, so that repeated wakes do not pile up."""
+    return f""", replaced AS (
+            DELETE FROM pgqueuer WHERE id IN (
+                SELECT id FROM pgqueuer WHERE status = 'queued'
+                AND payload IN (SELECT {_PAYLOAD} FROM {rows} WHERE due_at IS NOT NULL) FOR UPDATE SKIP LOCKED)
+        )
         INSERT INTO pgqueuer (priority, status, entrypoint, payload, execute_after)
-        SELECT priority, 'queued', lane, convert_to(kind || ':' || row_id, 'UTF8'), due_at
-        FROM {rows} WHERE due_at IS NOT NULL"""
+        SELECT priority, 'queued', lane, {_PAYLOAD}, due_at FROM {rows} WHERE due_at IS NOT NULL"""
 
 
 def holds(token: str) -> str:
@@ -107,7 +114,9 @@ async def claim(db: Db, kind: str, row_id: int, job_id: int) -> Claim | None:
 
 async def finish(db: Db, held: Claim) -> None:
     """Drop the work, unless it was woken again while it ran."""
-    if not await db.fetchval("DELETE FROM work WHERE claim = $1 AND due_at IS NULL RETURNING true", held.token):
+    if not await db.fetchval(
+        "DELETE FROM work WHERE claim = $1 AND due_at IS NULL RETURNING true", held.token
+    ):
         await release(db, held, delay=None, lane=held.lane, crashes=0)
 
 
@@ -156,7 +165,7 @@ async def recover(db: Db) -> None:
         f"""WITH jobless AS (
             SELECT kind, row_id, lane, priority, CASE WHEN claim IS NULL THEN due_at ELSE now() END AS due_at
             FROM work
-            WHERE convert_to(kind || ':' || row_id, 'UTF8') NOT IN (SELECT payload FROM pgqueuer)
+            WHERE {_PAYLOAD} NOT IN (SELECT payload FROM pgqueuer)
         ) {_enqueue("jobless")}"""
     )
 
@@ -165,11 +174,12 @@ async def prune_job_log(db: Db) -> None:
     await db.execute("DELETE FROM pgqueuer_log")
 
 
-async def backlog(db: Db, guild_id: int | None = None) -> list[Backlog]:
+async def backlog(db: Db, guild_id: int | None = None, user_id: int | None = None) -> list[Backlog]:
     records = await db.fetch(
         """SELECT lane, count(*) AS depth, extract(epoch FROM now() - min(created_at))::float AS oldest_seconds
-        FROM work WHERE lane <> 'upkeep' AND ($1::bigint IS NULL OR guild_id = $1) GROUP BY lane""",
-        guild_id,
+        FROM work WHERE lane <> 'upkeep' AND ($1::bigint IS NULL OR guild_id = $1)
+        AND ($2::bigint IS NULL OR user_id = $2) GROUP BY lane""",
+        *(guild_id, user_id),
     )
     return [Backlog(**record) for record in records]
 
@@ -181,3 +191,8 @@ async def send_to_back(db: Db, token: UUID, lane: str) -> None:
         WHERE claim = $1""",
         *(token, lane),
     )
+
+
+async def due_in(db: Db, lane: str) -> int:
+    number: int = await db.fetchval("SELECT count(*) FROM work WHERE lane = $1 AND due_at <= now()", lane)
+    return number

@@ -23,7 +23,13 @@ log = logging.getLogger(__name__)
 
 RECHECK_AFTER_SECONDS = 3
 _LONGEST_BACKOFF_SECONDS = 300
-_NO_RESEND = (Ending.CHANNEL_GONE, Ending.SOURCE_GONE, Ending.NO_LONGER_ALLOWED, Ending.BLOCKED, Ending.ABANDONED)
+_NO_RESEND = (
+    Ending.CHANNEL_GONE,
+    Ending.SOURCE_GONE,
+    Ending.NO_LONGER_ALLOWED,
+    Ending.BLOCKED,
+    Ending.ABANDONED,
+)
 _STATES = {None: "settled", Ending.UNCONFIRMED: "unconfirmed", Ending.ABANDONED: "abandoned"}
 
 Recheck = Callable[[Delivery], Awaitable[Ending | None]]
@@ -49,7 +55,9 @@ class DeliveryJob:
                     if not rechecked and not (post.withdrawn or post.message_id or post.sending_since):
                         await self._recheck(delivery)
                         rechecked = True
-                    await self._sender.advance(delivery, post, _reply_target(delivery, parts, post), job.claim)
+                    await self._sender.advance(
+                        delivery, post, _reply_target(delivery, parts, post), job.claim
+                    )
                     continue
             except Ended as ended:
                 ending = ended.ending
@@ -62,7 +70,11 @@ class DeliveryJob:
     async def _recheck(self, delivery: Delivery) -> None:
         recheck = self._rechecks.get(delivery.kind)
         try:
-            if recheck and delivery.waited_seconds > RECHECK_AFTER_SECONDS and (ending := await recheck(delivery)):
+            if (
+                recheck
+                and delivery.waited_seconds > RECHECK_AFTER_SECONDS
+                and (ending := await recheck(delivery))
+            ):
                 raise Ended(ending)
         except Unanswered:
             raise Setback from None
@@ -92,13 +104,23 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
     if not await deliveries.end(db, delivery, _STATES.get(ending, "failed"), ending):
         return False
     if ending:
-        log.warning("A delivery ended unshown", extra={"id": delivery.id, "kind": delivery.kind, "reason": ending})
+        log.warning(
+            "A delivery ended unshown", extra={"id": delivery.id, "kind": delivery.kind, "reason": ending}
+        )
         # Nobody is offered a resend of these, so their text has no reason to stay.
-        offered = delivery.kind == Sort.VOICE or (ending is Ending.UNCONFIRMED and delivery.kind not in ledger.PRIVATE)
+        offered = delivery.kind == Sort.VOICE or (
+            ending is Ending.UNCONFIRMED and delivery.kind not in ledger.PRIVATE
+        )
         if not offered or not is_resendable(ending):
             await posts.release_payloads(db, delivery.id)
-    elif delivery.channel_id and delivery.route == Way.WEBHOOK and (identity := delivery.identity or {}).get("persona_id"):
-        await personas.remember_appearance(db, delivery.channel_id, identity["persona_id"], identity["sprite"])
+    elif (
+        delivery.channel_id
+        and delivery.route == Way.WEBHOOK
+        and (identity := delivery.identity or {}).get("persona_id")
+    ):
+        await personas.remember_appearance(
+            db, delivery.channel_id, identity["persona_id"], identity["sprite"]
+        )
     if delivery.kind == Sort.VOICE and delivery.generation_id:
         await work.wake(db, Kind.RECEIPT, delivery.generation_id, Lane.DELIVERY)
     elif ending in (Ending.UNCONFIRMED, Ending.ABANDONED) and delivery.kind in (Sort.TRANSCRIPT, Sort.REPLY):
@@ -109,7 +131,14 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
 async def _tell_requester(db: Transaction, delivery: Delivery, ending: Ending) -> None:
     if delivery.user_id and delivery.channel_id and not delivery.interim:
         part = notices.undelivered(
-            Wording(delivery.locale), delivery.id, delivery.kind, delivery.channel_id, ending, resendable=is_resendable(ending)
+            Wording(delivery.locale),
+            delivery.id,
+            delivery.kind,
+            delivery.channel_id,
+            ending,
+            resendable=is_resendable(ending),
         )
-        address = ledger.direct_message(f"undelivered:{delivery.id}:{ending}", delivery.user_id, delivery.locale)
+        address = ledger.direct_message(
+            f"undelivered:{delivery.id}:{ending}", delivery.user_id, delivery.locale
+        )
         await ledger.show(db, address, [part])

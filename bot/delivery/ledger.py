@@ -113,7 +113,11 @@ async def resend(db: Transaction, delivery: Delivery, token: Token | None) -> bo
     """Try again at a person's request, with the stored bytes. False: there is nothing left to send."""
     stored = any(post.body for post in await posts.of_delivery(db, delivery.id))
     # Ending the old state succeeds for only one of two quick clicks.
-    if delivery.state not in ("unconfirmed", "failed") or not stored or not await deliveries.end(db, delivery, "owed", None):
+    if (
+        delivery.state not in ("unconfirmed", "failed")
+        or not stored
+        or not await deliveries.end(db, delivery, "owed", None)
+    ):
         return False
     if token and delivery.route == Way.FOLLOWUP:
         await deliveries.change(db, delivery.id, **token.columns())

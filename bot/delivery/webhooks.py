@@ -19,7 +19,11 @@ def is_usable_name(name: str) -> bool:
     """Whether Discord lets a webhook post under this name."""
     folded = name.strip().casefold()
     banned = ("clyde", "discord", "```")
-    return 0 < len(name.strip()) <= 80 and folded not in ("everyone", "here") and not any(each in folded for each in banned)
+    return (
+        0 < len(name.strip()) <= 80
+        and folded not in ("everyone", "here")
+        and not any(each in folded for each in banned)
+    )
 
 
 def _accepted(answer: Answer) -> bool:
@@ -45,7 +49,10 @@ class Webhooks:
         webhook = await webhooks.hold(self._pool, home, delivery.guild_id, claim)
         if webhook is None:
             raise Again(0.1)
-        if webhook.webhook_id is None and (webhook := await self._find_or_create(home, delivery.bot_id)) is None:
+        if (
+            webhook.webhook_id is None
+            and (webhook := await self._find_or_create(home, delivery.bot_id)) is None
+        ):
             return None
         assert webhook.webhook_id is not None and delivery.identity is not None
         if not delivery.identity["avatar_url"] and webhook.sprite_id != delivery.identity["sprite_id"]:
@@ -67,9 +74,15 @@ class Webhooks:
         listed = await self._rest.call(Route("GET", "/channels/{}/webhooks", channel_id))
         if not _accepted(listed):
             return None
-        ours = [each for each in listed.body if each.get("token") and (each.get("user") or {}).get("id") == str(bot_id)]
+        ours = [
+            each
+            for each in listed.body
+            if each.get("token") and (each.get("user") or {}).get("id") == str(bot_id)
+        ]
         if not ours:
-            created = await self._rest.call(Route("POST", "/channels/{}/webhooks", channel_id), {"name": NAME})
+            created = await self._rest.call(
+                Route("POST", "/channels/{}/webhooks", channel_id), {"name": NAME}
+            )
             if not _accepted(created):
                 return None
             ours = [created.body]
@@ -83,7 +96,9 @@ class Webhooks:
         sprite = await personas.sprite(self._pool, sprite_id) if sprite_id else None
         avatar = sprite and f"data:image/png;base64,{base64.b64encode(sprite.png).decode()}"
         await webhooks.save(self._pool, channel_id, replace(webhook, sprite_id=UNKNOWN_PICTURE))
-        answer = await self._rest.call(Route("PATCH", "/webhooks/{}", self._address(webhook)), {"avatar": avatar})
+        answer = await self._rest.call(
+            Route("PATCH", "/webhooks/{}", self._address(webhook)), {"avatar": avatar}
+        )
         if answer.status == 404:
             await webhooks.forget(self._pool, channel_id, webhook.webhook_id or 0)
             raise Setback(0)

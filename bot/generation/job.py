@@ -31,7 +31,15 @@ from db.pool import Pool
 
 
 class GenerationJob:
-    def __init__(self, pool: Pool, settings: Settings, rest: Rest, speaker: Speaker, library: Samples, stored: StoredVoices) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        settings: Settings,
+        rest: Rest,
+        speaker: Speaker,
+        library: Samples,
+        stored: StoredVoices,
+    ) -> None:
         self._pool = pool
         self._settings = settings
         self._rest = rest
@@ -58,7 +66,9 @@ class GenerationJob:
         except Refusal as refusal:
             await self._fail(job, generation, request, refusal.phrase, ())
         except Unserved as unserved:
-            await self._fail(job, generation, request, why_unspoken(unserved, request.person.locale), unserved.misses)
+            await self._fail(
+                job, generation, request, why_unspoken(unserved, request.person.locale), unserved.misses
+            )
 
     async def recheck(self, delivery: Delivery) -> Ending | None:
         """For a voice message whose post has waited."""
@@ -67,7 +77,9 @@ class GenerationJob:
             return Ending.NO_LONGER_ALLOWED
         request = VoiceRequest.model_validate(generation.request)
         try:
-            await self._check_again(await load_profile(self._pool, self._settings, request.place, request.person.id), request)
+            await self._check_again(
+                await load_profile(self._pool, self._settings, request.place, request.person.id), request
+            )
         except Refusal:
             return Ending.MEMBER_MAY_NOT
         return None
@@ -75,12 +87,16 @@ class GenerationJob:
     async def _check_again(self, profile: Profile, request: VoiceRequest) -> None:
         place = request.place
         if place.server_id and not request.private:
-            standing = await fetch_standing(self._rest, place.server_id, place.parent_id or place.channel_id, request.person.id)
+            standing = await fetch_standing(
+                self._rest, place.server_id, place.parent_id or place.channel_id, request.person.id
+            )
             if standing is not None:
                 require_may_speak(profile, request, Rights(standing))
         await require_allowed_words(profile, request)
 
-    def _take(self, job: Job, generation: Generation, request: VoiceRequest, profile: Profile, casting: Casting) -> Take:
+    def _take(
+        self, job: Job, generation: Generation, request: VoiceRequest, profile: Profile, casting: Casting
+    ) -> Take:
         async def sample(source: Source) -> ClonedVoice:
             return await self._library.reference(source.sample_id or 0, request.place)
 
@@ -97,7 +113,14 @@ class GenerationJob:
             language=profile.server.language or request.person.locale.partition("-")[0],
         )
 
-    async def _store(self, job: Job, generation: Generation, request: VoiceRequest, casting: Casting, served: Served[Spoken]) -> None:
+    async def _store(
+        self,
+        job: Job,
+        generation: Generation,
+        request: VoiceRequest,
+        casting: Casting,
+        served: Served[Spoken],
+    ) -> None:
         """The audio and its ledger row are one transaction, so stored audio is never synthesized again."""
         ogg, result = served.result.message.ogg, _result(casting, served)
         sample_id = served.result.source.sample_id
@@ -116,17 +139,28 @@ class GenerationJob:
             )
             if stored and (request.preview or request.private):
                 t = Wording(request.person.locale)
-                await posting.tell(db, stored, request, voice.preview(t, request, result, ogg, stored.id, stored.take))
+                await posting.tell(
+                    db, stored, request, voice.preview(t, request, result, ogg, stored.id, stored.take)
+                )
             elif stored:
                 await posting.post(db, stored, request, result, ogg)
 
-    async def _fail(self, job: Job, generation: Generation, request: VoiceRequest, why: Phrase, misses: tuple[Miss, ...]) -> None:
+    async def _fail(
+        self, job: Job, generation: Generation, request: VoiceRequest, why: Phrase, misses: tuple[Miss, ...]
+    ) -> None:
         last = misses[-1].error if misses else None
         result = {"failure": last.failure.value if last else "unavailable"}
         async with transaction(self._pool) as db:
-            if await generations.advance(db, generation, job.claim, state="failed", request=None, result=result, token_encrypted=None):
+            if await generations.advance(
+                db, generation, job.claim, state="failed", request=None, result=result, token_encrypted=None
+            ):
                 if not generation.turn_id:
-                    await posting.tell(db, generation, request, voice.not_spoken(Wording(request.person.locale), why, _attempt_ids(misses)))
+                    await posting.tell(
+                        db,
+                        generation,
+                        request,
+                        voice.not_spoken(Wording(request.person.locale), why, _attempt_ids(misses)),
+                    )
                 await posting.wrap_up(db, generation)
 
 

@@ -55,12 +55,18 @@ async def create(db: Transaction, owner_id: int, name: str) -> Persona:
         raise _taken(name) from None
 
 
-async def change(db: Transaction, settings: Settings, persona: Persona, columns: dict[str, str | int | None]) -> Persona:
+async def change(
+    db: Transaction, settings: Settings, persona: Persona, columns: dict[str, str | int | None]
+) -> Persona:
     """Only the given columns change, so clearing one voice source leaves the others."""
-    columns = {name: value.strip() or None if isinstance(value, str) else value for name, value in columns.items()}
+    columns = {
+        name: value.strip() or None if isinstance(value, str) else value for name, value in columns.items()
+    }
     require_within_limits(settings, description=str(columns.get("description") or ""))
     if len(str(columns.get("prompt") or "")) > MAX_PROMPT_CHARACTERS:
-        raise Refusal("The character prompt is over the limit of {limit} characters.", limit=MAX_PROMPT_CHARACTERS)
+        raise Refusal(
+            "The character prompt is over the limit of {limit} characters.", limit=MAX_PROMPT_CHARACTERS
+        )
     if "name" in columns:
         name = _usable(str(columns["name"] or ""))
         columns |= {"name": name, "name_key": name_key(name)}
@@ -104,7 +110,9 @@ def _square_png(data: bytes) -> bytes:
                 raise Image.DecompressionBombError
             upright = ImageOps.exif_transpose(image).convert("RGBA")
     except (UnidentifiedImageError, OSError, ValueError, Image.DecompressionBombError):
-        raise Refusal("That is not a picture I can read. Use a PNG, JPEG, WebP or GIF of up to 50 megapixels.") from None
+        raise Refusal(
+            "That is not a picture I can read. Use a PNG, JPEG, WebP or GIF of up to 50 megapixels."
+        ) from None
     output = io.BytesIO()
     ImageOps.fit(upright, (_PICTURE_SIDE, _PICTURE_SIDE)).save(output, "PNG")
     return output.getvalue()

@@ -49,7 +49,9 @@ class Take:
     script: str = field(repr=False)
     casting: Casting
     max_bytes: int
-    sample: Callable[[Source], Awaitable[ClonedVoice]]  # asked just before each call, so that consent is current
+    sample: Callable[
+        [Source], Awaitable[ClonedVoice]
+    ]  # asked just before each call, so that consent is current
     with_stored_voice: Callable[[Target, Source, Speak], Awaitable[Speech]]
     direction: str | None = field(default=None, repr=False)
     expressiveness: Expressiveness | None = None
@@ -95,20 +97,33 @@ class Speaker:
                 steps = self.steps(profile, casting) if sources else self.require_steps(profile, casting)
             if any(source.kind is not SourceKind.STOCK for source in sources.values()):
                 # Even if the targets changed meanwhile, a failed clone or design does not become a stock voice.
-                steps = [step for step in steps if step.source.kind is not SourceKind.STOCK or step.target.key in sources]
+                steps = [
+                    step
+                    for step in steps
+                    if step.source.kind is not SourceKind.STOCK or step.target.key in sources
+                ]
             sources.update({step.target.key: step.source for step in steps})
             return [step.target for step in steps]
 
         async def call(target: Target) -> Spoken:
             with STAGE_SECONDS.labels("synthesize").time():
                 speech = await self._synthesize(take, target, sources[target.key])
-                return Spoken(await _encoded(speech, take.max_bytes), sources[target.key], speech.voice_name, speech.usage)
+                return Spoken(
+                    await _encoded(speech, take.max_bytes),
+                    sources[target.key],
+                    speech.voice_name,
+                    speech.usage,
+                )
 
         amount = Amount(characters=len(take.script))
-        return await self._chain.run(Errand(take.subject, take.profile, targets, call, amount, probing=bool(take.only)))
+        return await self._chain.run(
+            Errand(take.subject, take.profile, targets, call, amount, probing=bool(take.only))
+        )
 
     async def _synthesize(self, take: Take, target: Target, source: Source) -> Speech:
-        synthesizer = self._builtin if target.is_builtin else self._providers.synthesizer(target.endpoint, target.slot)
+        synthesizer = (
+            self._builtin if target.is_builtin else self._providers.synthesizer(target.endpoint, target.slot)
+        )
         request = SpeechRequest(
             take.script,
             StockVoice(source.voice_id),
@@ -122,7 +137,9 @@ class Speaker:
             return await synthesizer.synthesize(request)
 
         async def speak(stored_id: str | None) -> Speech:
-            return await synthesizer.synthesize(replace(request, voice=DesignedVoice(source.description or "", stored_id)))
+            return await synthesizer.synthesize(
+                replace(request, voice=DesignedVoice(source.description or "", stored_id))
+            )
 
         keeps_voices = self._providers.voice_store(target.endpoint) is not None
         return await (take.with_stored_voice(target, source, speak) if keeps_voices else speak(None))

@@ -31,10 +31,20 @@ def receipt_address(generation: Generation, request: VoiceRequest, token: Token 
     """Without a token it is a direct message, unless the interaction's own answer is still in the ledger."""
     person = request.person
     way = Way.ORIGINAL if token else Way.DIRECT
-    return Address(f"receipt:{generation.id}", Sort.RECEIPT, way, person.locale, person.id, token=token, generation_id=generation.id)
+    return Address(
+        f"receipt:{generation.id}",
+        Sort.RECEIPT,
+        way,
+        person.locale,
+        person.id,
+        token=token,
+        generation_id=generation.id,
+    )
 
 
-async def answer_through(db: Transaction, generation: Generation, request: VoiceRequest, token: Token) -> None:
+async def answer_through(
+    db: Transaction, generation: Generation, request: VoiceRequest, token: Token
+) -> None:
     """Make this interaction the one that the next word about the generation goes to."""
     address = receipt_address(generation, request, token)
     if earlier := await deliveries.by_key(db, address.key):
@@ -42,9 +52,19 @@ async def answer_through(db: Transaction, generation: Generation, request: Voice
     await ledger.expect(db, address)
 
 
-async def post(db: Transaction, generation: Generation, request: VoiceRequest, result: VoiceResult, ogg: bytes) -> None:
+async def post(
+    db: Transaction, generation: Generation, request: VoiceRequest, result: VoiceResult, ogg: bytes
+) -> None:
     place, person = request.place, request.person
-    address = Address(voice_key(generation.id), Sort.VOICE, Way.BOT, place.locale, person.id, place, generation_id=generation.id)
+    address = Address(
+        voice_key(generation.id),
+        Sort.VOICE,
+        Way.BOT,
+        place.locale,
+        person.id,
+        place,
+        generation_id=generation.id,
+    )
     if persona := await persona_of(db, request):
         identity = await identity_of(db, persona, place.channel_id, request.sprite)
         address = replace(address, identity=identity, way=Way.WEBHOOK if place.server_id else Way.BOT)
@@ -53,7 +73,13 @@ async def post(db: Transaction, generation: Generation, request: VoiceRequest, r
         token = Token(generation.token_encrypted, generation.token_expires_at) if has_token else None  # type: ignore[arg-type]
         address = replace(address, way=Way.FOLLOWUP, token=token)
     name = persona.name if persona else None
-    await ledger.show(db, address, voice.voice_with_caption(request, result, ogg, generation.id, name, answering=bool(generation.turn_id)))
+    await ledger.show(
+        db,
+        address,
+        voice.voice_with_caption(
+            request, result, ogg, generation.id, name, answering=bool(generation.turn_id)
+        ),
+    )
 
 
 async def tell(db: Transaction, generation: Generation, request: VoiceRequest, part: Part) -> None:
@@ -87,21 +113,46 @@ class ReceiptJob:
             await wrap_up(db, generation)
 
     async def _arrived(
-        self, db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery, message_id: int | None
+        self,
+        db: Transaction,
+        generation: Generation,
+        request: VoiceRequest,
+        delivery: Delivery,
+        message_id: int | None,
     ) -> None:
         place, t = request.place, Wording(request.person.locale)
         result = VoiceResult.model_validate(generation.result)
         link = place.link(message_id) if message_id else None
         settled = delivery.state == "settled"
-        await generations.advance(db, generation, None, state="sent", request=None if settled else generation.request, token_encrypted=None)
+        await generations.advance(
+            db,
+            generation,
+            None,
+            state="sent",
+            request=None if settled else generation.request,
+            token_encrypted=None,
+        )
         profile = await load_profile(db, self._settings, place, request.person.id)
         if message_id and retention_days(self._settings, profile):
             said = [{"start": 0, "text": request.script}]
-            text = StoredText(None, generation.id, place.server_id, place.channel_id, place.parent_id, message_id, request.person.id, said)
+            text = StoredText(
+                None,
+                generation.id,
+                place.server_id,
+                place.channel_id,
+                place.parent_id,
+                message_id,
+                request.person.id,
+                said,
+            )
             await transcripts.save(db, text, index_words(request.script))
         persona_name = (delivery.identity or {}).get("name")
-        await audit.record(db, profile, voice.log_entry(request, result, link, persona_name), voice_key(generation.id))
-        remarks = [t("Discord would not take it as a voice message, so it is a plain attachment.")] * delivery.plain
+        await audit.record(
+            db, profile, voice.log_entry(request, result, link, persona_name), voice_key(generation.id)
+        )
+        remarks = [
+            t("Discord would not take it as a voice message, so it is a plain attachment.")
+        ] * delivery.plain
         if persona_name and place.server_id and delivery.route != Way.WEBHOOK:
             remarks.append(t("I posted it myself. To post as the persona I need Manage Webhooks here."))
         part = voice.receipt(t, result, link, remarks)
@@ -111,7 +162,9 @@ class ReceiptJob:
         if await deliveries.by_key(db, receipt_address(generation, request).key):
             await tell(db, generation, request, part)
 
-    async def _undelivered(self, db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery) -> None:
+    async def _undelivered(
+        self, db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery
+    ) -> None:
         ending = Ending(delivery.reason or Ending.ABANDONED)
         result = (generation.result or {}) | {"failure": ending.value}
         # A turn falls back to text, and a resend after that would say the same thing twice.
@@ -121,9 +174,13 @@ class ReceiptJob:
         if in_text_instead:
             await posts.release_payloads(db, delivery.id)
         else:
-            await tell(db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind))
+            await tell(
+                db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind)
+            )
 
 
 def _problem(t: Wording, delivery: Delivery, what: str) -> Part:
     ending = Ending(delivery.reason or Ending.ABANDONED)
-    return notices.undelivered(t, delivery.id, what, delivery.channel_id or 0, ending, resendable=is_resendable(ending))
+    return notices.undelivered(
+        t, delivery.id, what, delivery.channel_id or 0, ending, resendable=is_resendable(ending)
+    )

@@ -42,16 +42,30 @@ class Samples:
 
     def require_size(self, size: int) -> None:
         if size > self._settings.max_sample_mib * MIB:
-            raise Refusal(audio_problem(AudioError(AudioProblem.TOO_BIG, self._settings.max_sample_mib * MIB)))
+            raise Refusal(
+                audio_problem(AudioError(AudioProblem.TOO_BIG, self._settings.max_sample_mib * MIB))
+            )
 
     async def prepare(self, data: bytes) -> Prepared:
         self.require_size(len(data))
         try:
-            return await prepare_sample(data, min_seconds=self._settings.min_sample_seconds, max_seconds=self._settings.max_sample_seconds)
+            return await prepare_sample(
+                data,
+                min_seconds=self._settings.min_sample_seconds,
+                max_seconds=self._settings.max_sample_seconds,
+            )
         except AudioError as error:
             raise Refusal(audio_problem(error)) from None
 
-    async def add(self, db: Transaction, owner_id: int, name: str, supplier_id: int, prepared: Prepared, transcript: str | None = None) -> Sample:
+    async def add(
+        self,
+        db: Transaction,
+        owner_id: int,
+        name: str,
+        supplier_id: int,
+        prepared: Prepared,
+        transcript: str | None = None,
+    ) -> Sample:
         """The caller has had the supplier's consent, which is recorded with the sample."""
         name = " ".join(name.split())
         library = await samples.library(db, owner_id)
@@ -59,7 +73,9 @@ class Samples:
             raise Refusal("A sample needs a name of its own, and {name} is taken or empty.", name=name)
         if len(library) >= MAX_SAMPLES:
             raise Refusal("The library is full: the limit is {limit} samples.", limit=MAX_SAMPLES)
-        sample = await samples.add(db, owner_id, name, supplier_id, prepared.wav, prepared.duration, transcript)
+        sample = await samples.add(
+            db, owner_id, name, supplier_id, prepared.wav, prepared.duration, transcript
+        )
         if transcript is None:
             await work.wake(db, Kind.SAMPLE, sample.id, Lane.ENGINE)
         return sample
@@ -90,7 +106,9 @@ class Samples:
         sample = await samples.get(self._pool, job.row_id)
         if sample and sample.transcript is None and not job.exhausted:
             in_server = sample.owner_id != sample.supplier_id
-            await self._transcribe(sample, Place(channel_id=0, guild_id=sample.owner_id if in_server else None))
+            await self._transcribe(
+                sample, Place(channel_id=0, guild_id=sample.owner_id if in_server else None)
+            )
 
     async def _transcribe(self, sample: Sample, place: Place) -> None:
         """Through the supplier's own order. Most engines clone without a transcript, so a failure is let pass."""
@@ -99,7 +117,9 @@ class Samples:
         with tempfile.TemporaryFile(buffering=0) as file:
             await asyncio.to_thread(file.write, await samples.audio(self._pool, sample.id) or b"")
             try:
-                async with decode(Path(f"/dev/fd/{file.fileno()}"), max_seconds=sample.duration + 1) as recording:
+                async with decode(
+                    Path(f"/dev/fd/{file.fileno()}"), max_seconds=sample.duration + 1
+                ) as recording:
                     heard = await self._listener.whole(recording, listening)
             except (Refusal, Unserved, AudioError):
                 return

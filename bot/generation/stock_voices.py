@@ -1,8 +1,10 @@
 """The stock voices that a member can choose from, across their targets."""
 
 import asyncio
+from collections.abc import Awaitable
 from contextlib import suppress
 
+from bot.errors import SetupError
 from bot.generation.sources import stock_voice
 from bot.messages.wording import Refusal
 from bot.policy.profile import Profile
@@ -18,6 +20,15 @@ from bot.targets.target import BUILTIN_PROVIDER, Target
 LOOKUP_SECONDS = 1.5  # an autocomplete or a form has three in all
 
 
+async def quickly(catalogue: Awaitable[list[Option]]) -> list[Option]:
+    """A catalogue that is slow counts as empty this time, but goes on loading into its cache for the next."""
+    lookup = asyncio.ensure_future(catalogue)
+    lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
+    with suppress(SpeechError, SetupError, TimeoutError):
+        return await asyncio.wait_for(asyncio.shield(lookup), LOOKUP_SECONDS)
+    return []
+
+
 class StockVoices:
     def __init__(self, order: Order, providers: Providers, piper: PiperSynthesizer) -> None:
         self._order = order
@@ -25,22 +36,24 @@ class StockVoices:
         self._piper = piper
 
     def _targets(self, profile: Profile) -> list[Target]:
-        return [each for each in self._order.of(profile, *VOICE_SLOTS) if SourceKind.STOCK in each.abilities.sources]
+        return [
+            each
+            for each in self._order.of(profile, *VOICE_SLOTS)
+            if SourceKind.STOCK in each.abilities.sources
+        ]
 
     async def options(self, profile: Profile) -> list[Option]:
-        """Ids are `provider:id`. A catalogue that is slow is left out this time, and cached for the next."""
+        """Ids are `provider:id`."""
         catalogues = await asyncio.gather(*map(self._catalogue, self._targets(profile)))
         return list({option.id: option for catalogue in catalogues for option in catalogue}.values())
 
     async def _catalogue(self, target: Target) -> list[Option]:
         provider = target.endpoint.provider
-        lookup = asyncio.ensure_future(self._piper.voices() if target.is_builtin else self._providers.voices(target.endpoint))
-        lookup.add_done_callback(lambda done: done.cancelled() or done.exception())
-        with suppress(SpeechError, TimeoutError):
-            suffix = "" if target.is_builtin else f" ({PROVIDERS[provider].label})"
-            voices = await asyncio.wait_for(asyncio.shield(lookup), LOOKUP_SECONDS)
-            return [Option(stock_voice(provider, voice.id), voice.name + suffix) for voice in voices]
-        return []
+        voices = await quickly(
+            self._piper.voices() if target.is_builtin else self._providers.voices(target.endpoint)
+        )
+        suffix = "" if target.is_builtin else f" ({PROVIDERS[provider].label})"
+        return [Option(stock_voice(provider, voice.id), voice.name + suffix) for voice in voices]
 
     async def resolve(self, profile: Profile, typed: str) -> str:
         """A choice from the list, or an id or name typed out in any case."""

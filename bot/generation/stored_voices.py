@@ -48,7 +48,7 @@ class StoredVoices:
         self._providers = providers
         self._order = order
 
-    async def speak(self, claim: UUID, target: Target, source: Source, speak: Speak) -> Speech:
+    async def speak(self, claim: UUID | None, target: Target, source: Source, speak: Speak) -> Speech:
         store = self._store(target.endpoint)
         if source.persona_id is None:
             return await self._speak_once(claim, target, source, speak)
@@ -56,7 +56,9 @@ class StoredVoices:
         try:
             speech = await speak(remote_id)
         except SpeechError as error:
-            if error.failure not in (Failure.VOICE, Failure.MODEL, Failure.REJECTED) or await store.exists(remote_id):
+            if error.failure not in (Failure.VOICE, Failure.MODEL, Failure.REJECTED) or await store.exists(
+                remote_id
+            ):
                 raise
             await self._discard(label)
             label, remote_id = await self._binding(claim, target, source)
@@ -65,7 +67,7 @@ class StoredVoices:
             await stored_voices.set_remote(self._pool, label, remote_id, None)
         return speech
 
-    async def _speak_once(self, claim: UUID, target: Target, source: Source, speak: Speak) -> Speech:
+    async def _speak_once(self, claim: UUID | None, target: Target, source: Source, speak: Speak) -> Speech:
         label, remote_id = await self._binding(claim, target, source)
         try:
             return await speak(remote_id)
@@ -81,7 +83,7 @@ class StoredVoices:
             else:
                 await stored_voices.delete(self._pool, label)
 
-    async def _binding(self, claim: UUID, target: Target, source: Source) -> tuple[str, str]:
+    async def _binding(self, claim: UUID | None, target: Target, source: Source) -> tuple[str, str]:
         """The voice's label and id. Of several jobs that need it at once, one creates it and the others wait."""
         description, credential = source.description or "", _credential(target.endpoint)
         columns = {
@@ -93,7 +95,9 @@ class StoredVoices:
             "claim": claim,
         }
         while True:
-            known = source.persona_id and await stored_voices.find(self._pool, source.persona_id, description, credential)
+            known = source.persona_id and await stored_voices.find(
+                self._pool, source.persona_id, description, credential
+            )
             if known and known.remote_id:
                 return known.label, known.remote_id
             label = f"{await self._prefix()}{uuid4().hex[:16]}"
@@ -141,10 +145,16 @@ class StoredVoices:
                 await self._clean_account(credential, endpoint)
             except SpeechError as error:
                 log.warning("Stored voices could not be cleaned up", extra={"failure": error.failure})
-        unfinished = [each for each in await stored_voices.everything(self._pool) if each.doomed_at or not each.persona_id or not each.remote_id]
+        unfinished = [
+            each
+            for each in await stored_voices.everything(self._pool)
+            if each.doomed_at or not each.persona_id or not each.remote_id
+        ]
         for binding in unfinished:
             if binding.doomed_at and datetime.now(UTC) - binding.doomed_at > _GIVE_UP_AFTER:
-                log.error("Delete this stored voice in the provider's console", extra={"label": binding.label})
+                log.error(
+                    "Delete this stored voice in the provider's console", extra={"label": binding.label}
+                )
                 await stored_voices.delete(self._pool, binding.label)
         raise Again(_RETRY_SECONDS if unfinished else _PERIOD_SECONDS)
 
@@ -158,7 +168,11 @@ class StoredVoices:
 
     async def _clean_account(self, credential: str, endpoint: Endpoint) -> None:
         store = self._store(endpoint)
-        doomed = [each for each in await stored_voices.everything(self._pool) if each.doomed_at and each.credential == credential]
+        doomed = [
+            each
+            for each in await stored_voices.everything(self._pool)
+            if each.doomed_at and each.credential == credential
+        ]
         for binding in doomed:
             if binding.remote_id:
                 await store.delete(binding.remote_id)

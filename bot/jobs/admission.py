@@ -15,14 +15,28 @@ async def take_place(db: Transaction, settings: Settings, place: Place, user_id:
     await db.execute("SELECT pg_advisory_xact_lock($1)", user_id)
     waiting = await work.waiting(db, place.server_id, user_id)
     if waiting.member >= settings.max_waiting_per_member:
-        raise Refusal("{limit} jobs are waiting for one member already, which is the limit.", limit=settings.max_waiting_per_member)
+        raise Refusal(
+            "{limit} jobs are waiting for one member already, which is the limit.",
+            limit=settings.max_waiting_per_member,
+        )
     if waiting.server >= settings.max_waiting_per_server:
-        raise Refusal("{limit} jobs are waiting in this server already, which is the limit.", limit=settings.max_waiting_per_server)
+        raise Refusal(
+            "{limit} jobs are waiting in this server already, which is the limit.",
+            limit=settings.max_waiting_per_server,
+        )
     return waiting
 
 
 async def enqueue(
-    db: Transaction, kind: Kind, row_id: int, lane: Lane, waiting: Waiting, place: Place, user_id: int, *, late: bool = False
+    db: Transaction,
+    kind: Kind,
+    row_id: int,
+    lane: Lane,
+    waiting: Waiting,
+    place: Place,
+    user_id: int,
+    *,
+    late: bool = False,
 ) -> None:
     priority = waiting.priority - _BEHIND_LIVE_WORK * late
     await work.wake(db, kind, row_id, lane, priority=priority, guild_id=place.server_id, user_id=user_id)

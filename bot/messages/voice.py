@@ -19,7 +19,13 @@ def byline(t: Wording, persona_name: str | None, user_id: int, *, answering: boo
 
 
 def voice_with_caption(
-    request: VoiceRequest, result: VoiceResult, ogg: bytes, generation_id: int, persona_name: str | None, *, answering: bool
+    request: VoiceRequest,
+    result: VoiceResult,
+    ogg: bytes,
+    generation_id: int,
+    persona_name: str | None,
+    *,
+    answering: bool,
 ) -> list[Part]:
     t = Wording(request.place.locale)
     # The name is what identifies the post in history if Discord's answer is lost.
@@ -27,7 +33,10 @@ def voice_with_caption(
     marks = byline(t, persona_name, request.person.id, answering=answering)
     marks += [t("Synthetic cloned voice")] * result.cloned
     remove = Button(t.plain("Remove"), Action.UNSAY, (generation_id,))
-    return [Part(file=audio), *long_text(t, request.script, marks, [remove] * request.place.joined, as_file=None)]
+    return [
+        Part(file=audio),
+        *long_text(t, request.script, marks, [remove] * request.place.joined, as_file=None),
+    ]
 
 
 def _facts(t: Wording, result: VoiceResult) -> list[str]:
@@ -45,7 +54,9 @@ def _error_buttons(t: Wording, attempt_ids: Sequence[int]) -> list[Button]:
     return [full_error_button(t, attempt_id) for attempt_id in attempt_ids[:_MAX_ERROR_BUTTONS]]
 
 
-def preview(t: Wording, request: VoiceRequest, result: VoiceResult, ogg: bytes, generation_id: int, take: int) -> Part:
+def preview(
+    t: Wording, request: VoiceRequest, result: VoiceResult, ogg: bytes, generation_id: int, take: int
+) -> Part:
     choices = [
         Button(t.plain("Send"), Action.SEND, (generation_id, take), Style.PRIMARY),
         Button(t.plain("Again"), Action.AGAIN, (generation_id, take)),

@@ -22,13 +22,18 @@ class Phrase:
     values: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        values = {name: each.to_json() if isinstance(each, Phrase) else each for name, each in self.values.items()}
+        values = {
+            name: each.to_json() if isinstance(each, Phrase) else each for name, each in self.values.items()
+        }
         return {"text": self.text, "values": values}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Phrase":
         values = stored["values"].items()
-        return cls(stored["text"], {name: cls.from_json(each) if isinstance(each, dict) else each for name, each in values})
+        return cls(
+            stored["text"],
+            {name: cls.from_json(each) if isinstance(each, dict) else each for name, each in values},
+        )
 
 
 def phrase(text: str, /, **values: object) -> Phrase:

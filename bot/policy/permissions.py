@@ -19,7 +19,9 @@ NAMES = {
     "send_voice_messages": phrase("Send Voice Messages"),
     "manage_webhooks": phrase("Manage Webhooks"),
 }
-INVITE = Permissions(**dict.fromkeys(NAMES, True))
+INVITED = list(NAMES)
+INVITE = Permissions(**dict.fromkeys(INVITED, True))
+NAMES["use_external_apps"] = phrase("Use External Apps")
 
 
 def missing(granted: Permissions, needed: list[str]) -> list[Phrase]:
@@ -30,7 +32,27 @@ def needed_to_post(place: Place, *, voice: bool) -> list[str]:
     if place.guild_id is None:
         return []
     send = "send_messages_in_threads" if place.parent_id else "send_messages"
-    return ["view_channel", send, *(["attach_files", "send_voice_messages"] if voice else [])]
+    return (
+        ["view_channel", send]
+        + ["attach_files", "send_voice_messages"] * voice
+        + ["use_external_apps"] * (not place.joined)
+    )
+
+
+def overwritten(
+    base: Permissions, overwrites: list[tuple[int, int, int]], guild_id: int, role_ids: set[int], user_id: int
+) -> Permissions:
+    """Server-wide permissions after a channel's overwrites, each given as id, allowed and denied."""
+    if base.administrator:
+        return Permissions.all()
+    granted = base.value
+    for layer in ({guild_id}, role_ids - {guild_id}, {user_id}):
+        applying = [each for each in overwrites if each[0] in layer]
+        for _, _, denied in applying:
+            granted &= ~denied
+        for _, allowed, _ in applying:
+            granted |= allowed
+    return Permissions(granted)
 
 
 @dataclass(frozen=True)
@@ -68,13 +90,14 @@ async def fetch_standing(rest: Rest, guild_id: int, channel_id: int | None, user
     for role in guild["roles"]:
         if int(role["id"]) in {guild_id, *roles}:
             granted |= int(role["permissions"])
-    if int(guild["owner_id"]) == user_id or Permissions(granted).administrator:
-        return Standing(Permissions.all(), tuple(roles))
-    for layer in ({guild_id}, roles, {user_id}):
-        overwrites = [each for each in channel.get("permission_overwrites", []) if int(each["id"]) in layer]
-        for overwrite in overwrites:
-            granted &= ~int(overwrite["deny"])
-        for overwrite in overwrites:
-            granted |= int(overwrite["allow"])
+    overwrites = [
+        (int(each["id"]), int(each["allow"]), int(each["deny"]))
+        for each in channel.get("permission_overwrites", [])
+    ]
+    base = Permissions.all() if int(guild["owner_id"]) == user_id else Permissions(granted)
     until = member.get("communication_disabled_until")
-    return Standing(Permissions(granted), tuple(roles), bool(until and datetime.fromisoformat(until) > datetime.now(UTC)))
+    return Standing(
+        overwritten(base, overwrites, guild_id, roles, user_id),
+        tuple(roles),
+        bool(until and datetime.fromisoformat(until) > datetime.now(UTC)),
+    )

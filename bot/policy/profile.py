@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from bot.messages.wording import Refusal
+from bot.messages.wording import phrase
 from bot.place import Place
 from bot.policy.preferences import MemberPreferences, Rules, ServerPreferences
 from bot.settings import Settings
@@ -54,9 +54,9 @@ def is_served(settings: Settings, place: Place, user_id: int) -> bool:
     return place.server_id in settings.allowed_servers or user_id in settings.allowed_users
 
 
-def require_served(settings: Settings, place: Place, user_id: int) -> None:
-    if not is_served(settings, place, user_id):
-        raise Refusal("The operator has limited this bot to certain servers and users, and this is not one of them.")
+NOT_SERVED = phrase(
+    "The operator has limited this bot to certain servers and users, and this is not one of them."
+)
 
 
 def retention_days(settings: Settings, profile: Profile) -> int:

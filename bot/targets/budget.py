@@ -23,7 +23,9 @@ def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | N
     """A server sets the limits on its own keys only. Those on the operator's keys are the operator's."""
     if scope not in (Scope.SERVER, Scope.INSTANCE):
         return None
-    account = Account(profile.place.server_id or profile.user_id, scope, datetime.now(UTC).date().replace(day=1))
+    account = Account(
+        profile.place.server_id or profile.user_id, scope, datetime.now(UTC).date().replace(day=1)
+    )
     if profile.place.server_id is None:
         direct = Amount(settings.direct_budget_minutes * 60, settings.direct_budget_characters)
         return Budget(account, direct, direct)
@@ -32,7 +34,8 @@ def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | N
     characters = chosen.get("budget_characters", settings.budget_characters)
     share = settings.member_budget_share
     member = Amount(
-        chosen.get("member_minutes", minutes * share) * 60, chosen.get("member_characters", round(characters * share))
+        chosen.get("member_minutes", minutes * share) * 60,
+        chosen.get("member_characters", round(characters * share)),
     )
     return Budget(account, Amount(minutes * 60, characters), member)
 

@@ -109,7 +109,9 @@ class Chain:
                         break
                 profile = await self.books.refreshed(profile)
             else:
-                await self.books.succeeded(attempt, result.usage, errand.charge(result) if errand.charge else errand.amount)
+                await self.books.succeeded(
+                    attempt, result.usage, errand.charge(result) if errand.charge else errand.amount
+                )
                 return Served(result, target, tuple(misses))
         raise Unserved(misses)
 

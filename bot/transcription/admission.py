@@ -21,7 +21,22 @@ from db.pool import Pool
 from db.work import Kind, Lane
 
 LONG_SECONDS = 120
-_AUDIO_SUFFIXES = {"ogg", "oga", "opus", "mp3", "m4a", "m4b", "aac", "wav", "flac", "aif", "aiff", "amr", "caf", "wma"}
+_AUDIO_SUFFIXES = {
+    "ogg",
+    "oga",
+    "opus",
+    "mp3",
+    "m4a",
+    "m4b",
+    "aac",
+    "wav",
+    "flac",
+    "aif",
+    "aiff",
+    "amr",
+    "caf",
+    "wma",
+}
 
 Found = tuple[Attachment, Media]
 
@@ -57,7 +72,11 @@ class Admission:
     async def recordings(self, incoming: Incoming) -> list[Found]:
         """Where neither type nor name says audio, the first bytes decide. This needs no database."""
         kinds = await asyncio.gather(*map(self._media, incoming.attachments))
-        return [(attachment, media) for attachment, media in zip(incoming.attachments, kinds, strict=True) if media]
+        return [
+            (attachment, media)
+            for attachment, media in zip(incoming.attachments, kinds, strict=True)
+            if media
+        ]
 
     async def _media(self, attachment: Attachment) -> Media | None:
         if (declared := _declared(attachment)) or attachment.has_picture or not attachment.size:
@@ -78,11 +97,21 @@ class Admission:
         audience = Audience.NOBODY if profile.rules.style is PostStyle.QUIET else Audience.CHANNEL
         async with transaction(self._pool) as db:
             for number, each in enumerate(wanted):
-                if note := await self.add(db, incoming, each, profile, audience, several=len(found) > 1, asked=False):
+                if note := await self.add(
+                    db, incoming, each, profile, audience, several=len(found) > 1, asked=False
+                ):
                     await self.queue(db, note, profile, incoming.sender.id, number=number, late=late)
 
     async def add(
-        self, db: Transaction, incoming: Incoming, found: Found, profile: Profile, audience: Audience, *, several: bool, asked: bool
+        self,
+        db: Transaction,
+        incoming: Incoming,
+        found: Found,
+        profile: Profile,
+        audience: Audience,
+        *,
+        several: bool,
+        asked: bool,
     ) -> Note | None:
         attachment, media = found
         own_words = not incoming.forwarded and incoming.place.server_id is not None
@@ -96,7 +125,9 @@ class Admission:
             forwarded=incoming.forwarded,
             origin=incoming.origin,
             audience=audience,
-            as_speaker=profile.rules.style is PostStyle.SPEAKER and own_words and is_usable_name(incoming.sender.name),
+            as_speaker=profile.rules.style is PostStyle.SPEAKER
+            and own_words
+            and is_usable_name(incoming.sender.name),
         )
         columns = {
             "message_id": incoming.message_id,
@@ -112,7 +143,14 @@ class Admission:
         return await notes.add(db, columns)
 
     async def queue(
-        self, db: Transaction, note: Note, profile: Profile, asker_id: int, *, number: int = 0, late: bool = False
+        self,
+        db: Transaction,
+        note: Note,
+        profile: Profile,
+        asker_id: int,
+        *,
+        number: int = 0,
+        late: bool = False,
     ) -> None:
         """Give a waiting note its job, or the reason why it gets none."""
         details, settings = details_of(note), self._settings
@@ -120,7 +158,9 @@ class Admission:
             if details.size > settings.max_file_bytes:
                 raise too_big(settings.max_file_bytes)
             if number >= settings.max_attachments:
-                raise Refusal("Only {limit} attachments of a message are transcribed.", limit=settings.max_attachments)
+                raise Refusal(
+                    "Only {limit} attachments of a message are transcribed.", limit=settings.max_attachments
+                )
             waiting = await take_place(db, settings, details.place, asker_id)
         except Refusal as refusal:
             state = "declined" if details.size > settings.max_file_bytes else "failed"
@@ -130,4 +170,13 @@ class Admission:
         targets = self._listener.targets(profile)
         lane = Lane.LONG if (details.seconds or 0) > LONG_SECONDS else Lane.ENGINE
         hosted = targets and not targets[0].is_builtin
-        await enqueue(db, Kind.NOTE, note.id, Lane.HOSTED if hosted else lane, waiting, details.place, asker_id, late=late)
+        await enqueue(
+            db,
+            Kind.NOTE,
+            note.id,
+            Lane.HOSTED if hosted else lane,
+            waiting,
+            details.place,
+            asker_id,
+            late=late,
+        )

@@ -45,7 +45,9 @@ class Heard(BaseModel, frozen=True):
 
     @property
     def uncertain(self) -> bool:
-        return self.uncertain_seconds > _UNCERTAIN_SHARE * sum(each.end - each.start for each in self.segments)
+        return self.uncertain_seconds > _UNCERTAIN_SHARE * sum(
+            each.end - each.start for each in self.segments
+        )
 
     def extended(self, clip: Clip, transcript: Transcript) -> "Heard":
         cleaned = [replace(each, text=join_text([storable(each.text)])) for each in transcript.segments]
@@ -73,7 +75,9 @@ class Listening:
 
 
 class Listener:
-    def __init__(self, settings: Settings, order: Order, chain: Chain, providers: Providers, builtin: Transcriber) -> None:
+    def __init__(
+        self, settings: Settings, order: Order, chain: Chain, providers: Providers, builtin: Transcriber
+    ) -> None:
         self._settings = settings
         self._order = order
         self._chain = chain
@@ -95,10 +99,14 @@ class Listener:
         if profile.member.privacy is Privacy.OPTED_OUT:
             return Refusal("The speaker has opted out of transcription.")
         if profile.member.privacy is Privacy.BUILTIN_ONLY:
-            return Refusal("The speaker allows only the built-in engines, and the operator has turned those off.")
+            return Refusal(
+                "The speaker allows only the built-in engines, and the operator has turned those off."
+            )
         if denial := self._order.why_not_more(profile, Slot.TRANSCRIPTION):
             return Refusal(denial)
-        return Refusal("No transcription service is set up. Add one with `/config provider add` or `/personal provider add`.")
+        return Refusal(
+            "No transcription service is set up. Add one with `/config provider add` or `/personal provider add`."
+        )
 
     async def pieces(self, recording: Recording, listening: Listening, heard: Heard) -> AsyncIterator[Heard]:
         """All that has been heard, after each piece. Stretches without speech reach no target."""
@@ -109,7 +117,9 @@ class Listener:
         longest = PIECE_SECONDS if order[0].is_builtin else self._settings.hosted_piece_seconds
         async for clip in speech_pieces(recording, start=heard.until, max_seconds=longest):
             hints = replace(listening.hints, likely=heard.language or listening.hints.likely)
-            heard = heard.extended(clip, await self._transcribe(clip, replace(listening, profile=profile, hints=hints)))
+            heard = heard.extended(
+                clip, await self._transcribe(clip, replace(listening, profile=profile, hints=hints))
+            )
             yield heard
             if not clip.is_whole:
                 profile = await self._chain.books.refreshed(profile)
@@ -128,5 +138,12 @@ class Listener:
                 return await transcriber.transcribe(clip, listening.hints, listening.on_text)
 
         subject = f"{listening.subject}:{clip.start:.2f}"
-        errand = Errand(subject, listening.profile, listening.targets, call, Amount(clip.duration), probing=listening.probing)
+        errand = Errand(
+            subject,
+            listening.profile,
+            listening.targets,
+            call,
+            Amount(clip.duration),
+            probing=listening.probing,
+        )
         return (await self._chain.run(errand)).result

@@ -28,7 +28,16 @@ def public_key(note_id: int) -> str:
 def public_address(note: Note, details: NoteDetails, token: Token | None = None) -> Address:
     """`token` is the only way in where the bot has not joined."""
     place, sender = details.place, details.sender
-    address = Address(public_key(note.id), Sort.TRANSCRIPT, Way.BOT, place.locale, sender.id, place, note.message_id, note_id=note.id)
+    address = Address(
+        public_key(note.id),
+        Sort.TRANSCRIPT,
+        Way.BOT,
+        place.locale,
+        sender.id,
+        place,
+        note.message_id,
+        note_id=note.id,
+    )
     if not place.joined:
         return replace(address, way=Way.FOLLOWUP, token=token)
     if details.as_speaker and note.state in ("waiting", "done"):
@@ -49,11 +58,19 @@ class Presenter:
     async def waiting(self, db: Transaction, note: Note, text_so_far: str = "") -> None:
         details = details_of(note)
         public = details.audience is Audience.CHANNEL
-        await self._show(db, note, public, lambda t, _: [wording.waiting(t, _about(t, note, details), text_so_far)], interim=True)
+        await self._show(
+            db,
+            note,
+            public,
+            lambda t, _: [wording.waiting(t, _about(t, note, details), text_so_far)],
+            interim=True,
+        )
 
     async def outcome(self, db: Transaction, note: Note, profile: Profile, text: StoredText | None) -> None:
         details = details_of(note)
-        public = details.audience is Audience.CHANNEL or (details.audience is Audience.CHANNEL_IF_DONE and bool(text))
+        public = details.audience is Audience.CHANNEL or (
+            details.audience is Audience.CHANNEL_IF_DONE and bool(text)
+        )
 
         def parts(t: Wording, viewer: Delivery | None) -> list[Part]:
             if text is None:
@@ -63,7 +80,14 @@ class Presenter:
         await self._show(db, note, public, parts, interim=False)
 
     def transcript(
-        self, t: Wording, note: Note, profile: Profile, text: StoredText, *, private: bool, offer_share: bool = True
+        self,
+        t: Wording,
+        note: Note,
+        profile: Profile,
+        text: StoredText,
+        *,
+        private: bool,
+        offer_share: bool = True,
     ) -> list[Part]:
         details = details_of(note)
         buttons = [wording.share_button(t, note.id)] if private and offer_share else []
@@ -72,7 +96,9 @@ class Presenter:
             buttons += wording.reader_buttons(t, note.id)
         single = private or not details.place.joined
         can_attach = single or details.place.upload_limit > 0
-        return wording.transcript(t, text, _about(t, note, details), buttons, can_attach=can_attach, single=single)
+        return wording.transcript(
+            t, text, _about(t, note, details), buttons, can_attach=can_attach, single=single
+        )
 
     def _without_text(self, t: Wording, note: Note, details: NoteDetails, *, private: bool) -> list[Part]:
         about = _about(t, note, details)
@@ -85,7 +111,13 @@ class Presenter:
         return [wording.no_speech(t, about)] if note.state == "silent" and expected else []
 
     async def _show(
-        self, db: Transaction, note: Note, public: bool, parts: Callable[[Wording, Delivery | None], list[Part]], *, interim: bool
+        self,
+        db: Transaction,
+        note: Note,
+        public: bool,
+        parts: Callable[[Wording, Delivery | None], list[Part]],
+        *,
+        interim: bool,
     ) -> None:
         details = details_of(note)
         # Only a note that was asked for has private viewers, and an ordinary one should not pay for the query.

@@ -29,6 +29,17 @@ CREATE INDEX ON work (user_id);
 CREATE INDEX ON work (guild_id);
 CREATE INDEX ON work (claim) WHERE claim IS NOT NULL;
 
+CREATE INDEX ON pgqueuer (payload);
+
+-- Workers are woken for a new job, and for a freed slot that a job waits for. PgQueuer's own trigger wakes them
+-- all for every statement, even one that changes nothing.
+CREATE FUNCTION lane_has_jobs(lane text) RETURNS boolean LANGUAGE sql
+    RETURN EXISTS (SELECT FROM pgqueuer WHERE entrypoint = lane AND status = 'queued' AND execute_after <= now());
+DROP TRIGGER tg_pgqueuer_changed ON pgqueuer;
+CREATE TRIGGER tg_pgqueuer_changed AFTER INSERT ON pgqueuer FOR EACH ROW EXECUTE FUNCTION fn_pgqueuer_changed();
+CREATE TRIGGER tg_pgqueuer_freed AFTER DELETE ON pgqueuer FOR EACH ROW
+    WHEN (OLD.status = 'picked' AND lane_has_jobs(OLD.entrypoint)) EXECUTE FUNCTION fn_pgqueuer_changed();
+
 -- Preferences
 
 CREATE TABLE servers (
@@ -206,7 +217,7 @@ CREATE TABLE stored_voices (
     key_encrypted bytea NOT NULL,
     remote_id text,
     expires_at timestamptz,
-    claim uuid NOT NULL,
+    claim uuid,
     doomed_at timestamptz,
     created_at timestamptz NOT NULL DEFAULT now()
 );

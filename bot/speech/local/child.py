@@ -4,12 +4,13 @@ import inspect
 import os
 import pickle
 import pkgutil
-import queue
 import signal
 import struct
+import sys
 import threading
 import traceback
-from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from typing import Any, BinaryIO
 
 from bot.errors import SetupError
@@ -24,41 +25,38 @@ def frame(*message: Any) -> bytes:
 
 
 class _Server:
-    def __init__(self, requests: BinaryIO, answers: BinaryIO) -> None:
+    def __init__(self, requests: BinaryIO, answers: BinaryIO, at_once: int) -> None:
         self._requests = requests
         self._answers = answers
-        self._calls: queue.SimpleQueue[tuple[Any, ...]] = queue.SimpleQueue()
-        self._cancelled = threading.Event()
+        self._writing = threading.Lock()
+        self._workers = ThreadPoolExecutor(at_once)
+        self._wanted: set[int] = set()
         self._engine: Any = None
 
     def listen(self) -> None:
-        """The pipe closes however the parent ends, `kill -9` included, and we end with it."""
+        """Returns when the pipe closes, which it does however the parent ends, `kill -9` included."""
+        while header := self._requests.read(LENGTH.size):
+            number, *request = pickle.loads(self._requests.read(*LENGTH.unpack(header)))
+            if request == ["cancel"]:
+                self._wanted.discard(number)
+            else:
+                self._wanted.add(number)
+                self._workers.submit(self._answer, number, request)
+
+    def _answer(self, number: int, request: list[Any]) -> None:
         try:
-            while header := self._requests.read(LENGTH.size):
-                message = pickle.loads(self._requests.read(*LENGTH.unpack(header)))
-                if message == ("cancel",):
-                    self._cancelled.set()
-                else:
-                    self._cancelled.clear()
-                    self._calls.put(message)
+            self._send(number, "result", self._perform(number, *request))
+        except SpeechError as error:
+            self._send(number, "refusal", (error.failure, error.detail))
+        except SetupError as error:
+            self._send(number, "error", error)
+        except BaseException as error:
+            # Its message could quote a script or a transcript, so only the place is reported.
+            self._send(number, "bug", "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__)
         finally:
-            os._exit(0)
+            self._wanted.discard(number)
 
-    def serve(self) -> None:
-        while True:
-            try:
-                self._send("result", self._perform(*self._calls.get()))
-            except SpeechError as error:
-                self._send("refusal", (error.failure, error.detail))
-            except SetupError as error:
-                self._send("error", error)
-            except Exception as error:
-                # Its message could quote a script or a transcript, so only the place is reported.
-                place = "".join(traceback.format_tb(error.__traceback__))
-                self._send("bug", place + type(error).__name__)
-
-    def _perform(self, kind: str, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
-        function: Callable[..., Any]
+    def _perform(self, number: int, kind: str, name: str, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         function = getattr(self._engine, name) if kind == "method" else pkgutil.resolve_name(name)
         result = function(*args, **options)
         if kind == "load":
@@ -66,29 +64,30 @@ class _Server:
             return None
         if not inspect.isgenerator(result):
             return result
-        try:
-            while not self._cancelled.is_set():
-                self._send("partial", next(result))
-        except StopIteration as stop:
-            return stop.value
+        with closing(result):
+            try:
+                while number in self._wanted:
+                    self._send(number, "partial", next(result))
+            except StopIteration as stop:
+                return stop.value
         raise SpeechError(Failure.TIMEOUT)
 
-    def _send(self, kind: str, value: Any) -> None:
-        self._answers.write(frame(kind, value))
-        self._answers.flush()
+    def _send(self, *message: Any) -> None:
+        with self._writing:
+            self._answers.write(frame(*message))
+            self._answers.flush()
 
 
 def main() -> None:
     # A service manager signals every process, but the parent needs its engines while it drains.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    server = _Server(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"))
+    server = _Server(os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb"), int(sys.argv[1]))
     os.dup2(2, 1)  # a library that prints must not write into the answers
-    threading.Thread(target=server.listen, daemon=True).start()
     try:
-        server.serve()
-    except BrokenPipeError:
-        os._exit(0)
+        server.listen()
+    finally:
+        os._exit(0)  # without waiting for the work in hand
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,8 +11,9 @@ from bot.settings import Settings
 from bot.speech.local import model_files
 from bot.speech.local.process import ChildProcess
 from bot.speech.local.resources import engine_megabytes, engine_threads
+from bot.speech.local.turns import Turns
 
-_CANCEL_GRACE_SECONDS = 30
+_UPKEEP = "upkeep"
 
 
 @dataclass(frozen=True)
@@ -24,21 +24,7 @@ class Engine:
     args: tuple[Hashable, ...] = ()
     megabytes: int = 0  # resident while working
     lane: str = ""  # lanes take turns, so a backlog in one holds up another by a single call
-
-
-@dataclass
-class _Call:
-    engine: Engine
-    method: str | None
-    args: tuple[Any, ...]
-    on_partial: Callable[[Any], None] | None
-    started: bool = False
-    abandoned: bool = False
-    process: ChildProcess | None = None
-
-    def report(self, partial: Any) -> None:
-        if self.on_partial and not self.abandoned:
-            self.on_partial(partial)
+    at_once: int = 1  # calls that may run side by side, each in a thread
 
 
 class EngineHost:
@@ -52,8 +38,8 @@ class EngineHost:
         self._idle_seconds = settings.engine_idle_seconds
         self._processes: dict[Engine, ChildProcess] = {}
         self._last_used: dict[Engine, float] = {}
-        self._lanes: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._turn = asyncio.Lock()
+        self._turns = Turns()
+        self._loading = asyncio.Lock()
         self._preparing: dict[Path, asyncio.Task[None]] = {}
         self._reserved_mb = 0
         self._tasks: set[asyncio.Task[Any]] = set()
@@ -66,8 +52,7 @@ class EngineHost:
     async def __aexit__(self, *_: object) -> None:
         for task in self._tasks:
             task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
-        await asyncio.gather(*map(self._unload, list(self._processes)))
+        await asyncio.gather(*self._tasks, *map(self._unload, list(self._processes)), return_exceptions=True)
 
     @property
     def loaded(self) -> tuple[Engine, ...]:
@@ -93,7 +78,7 @@ class EngineHost:
         began = time.perf_counter()
         self._reserved_mb += memory_mb
         try:
-            async with self._turn:
+            async with self._turns.take(_UPKEEP):
                 await self._make_room(0)
             await model_files.prepare(folder, builder, *args, megabytes=disk_mb)
         finally:
@@ -101,13 +86,13 @@ class EngineHost:
             self.load_seconds += time.perf_counter() - began
 
     async def load(self, engine: Engine) -> None:
-        await self._submit(_Call(engine, None, (), None))
+        await self._submit(engine, None, (), None)
 
     async def call(
         self, engine: Engine, method: str, *args: Any, on_partial: Callable[[Any], None] | None = None
     ) -> Any:
         """The method's result. If it is a generator, what it yields goes to `on_partial`."""
-        return await self._submit(_Call(engine, method, args, on_partial))
+        return await self._submit(engine, method, args, on_partial)
 
     async def stream(self, engine: Engine, method: str, *args: Any) -> AsyncGenerator[Any, None]:
         """What a generator method yields. The engine runs ahead and never waits for the reader."""
@@ -122,17 +107,25 @@ class EngineHost:
             task.cancel()
             task.add_done_callback(self._forget)
 
-    async def _submit(self, call: _Call) -> Any:
-        task = self._spawn(self._run(call))
+    async def _submit(
+        self, engine: Engine, method: str | None, args: tuple[Any, ...], on_partial: Callable[[Any], None] | None
+    ) -> Any:
+        """A cancelled caller leaves at once, while its task keeps the turn until the engine is free."""
+
+        async def run() -> Any:
+            async with self._turns.take(engine.lane, engine, engine.at_once):
+                process = await self._resident(engine)
+                try:
+                    if method:
+                        return await process.request("method", method, args, on_partial=on_partial)
+                finally:
+                    self._last_used[engine] = time.monotonic()
+
+        task = self._spawn(run())
         try:
             await asyncio.wait([task])
-        except asyncio.CancelledError:
-            # A running call keeps its turn until the engine is free, which spares a reload.
-            call.abandoned = True
-            if call.process:
-                call.process.cancel()
-            asyncio.get_running_loop().call_later(_CANCEL_GRACE_SECONDS if call.started else 0, task.cancel)
-            raise
+        finally:
+            task.cancel()
         return task.result()
 
     def _spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
@@ -146,36 +139,22 @@ class EngineHost:
         if not task.cancelled():
             task.exception()  # an abandoned call's failure concerns nobody
 
-    async def _run(self, call: _Call) -> Any:
-        async with self._lanes[call.engine.lane], self._turn:
-            if call.abandoned:
-                return None
-            call.started = True
-            try:
-                process = await self._resident(call.engine)
-                if call.method is None or call.abandoned:
-                    return None
-                call.process = process
-                return await process.request("method", call.method, call.args, on_partial=call.report)
-            finally:
-                call.process = None
-                self._last_used[call.engine] = time.monotonic()
-
     async def _resident(self, engine: Engine) -> ChildProcess:
-        if engine in self.loaded:
-            return self._processes[engine]
-        began = time.perf_counter()
-        await self._unload(engine)
-        await self._make_room(engine.megabytes)
-        process = await ChildProcess.start()
-        try:
-            await process.request("load", engine.factory, engine.args, {"threads": self.threads})
-        except BaseException:
-            await process.stop()
-            raise
-        self._processes[engine] = process
-        self.load_seconds += time.perf_counter() - began
-        return process
+        async with self._loading:
+            if engine in self.loaded:
+                return self._processes[engine]
+            began = time.perf_counter()
+            await self._unload(engine)
+            await self._make_room(engine.megabytes)
+            process = await ChildProcess.start(engine.at_once)
+            try:
+                await process.request("load", engine.factory, engine.args, {"threads": self.threads})
+            except BaseException:
+                await process.stop()
+                raise
+            self._processes[engine], self._last_used[engine] = process, time.monotonic()
+            self.load_seconds += time.perf_counter() - began
+            return process
 
     async def _make_room(self, megabytes: float) -> None:
         """Least recently used first. An engine that is too large even alone is still tried."""
@@ -192,7 +171,7 @@ class EngineHost:
     async def _unload_idle(self) -> None:
         while True:
             await asyncio.sleep(self._idle_seconds / 10)
-            async with self._turn:
+            async with self._turns.take(_UPKEEP):
                 for engine in list(self._processes):
                     if time.monotonic() - self._last_used[engine] >= self._idle_seconds:
                         await self._unload(engine)

@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 PIECE_SECONDS = 28.0
 _LANE = "recognition"
+_MOST_AT_ONCE = 4
 _FETCH_AGAIN_SECONDS = 60
 
 
@@ -37,8 +38,10 @@ class BuiltinTranscriber:
         self._repository = settings.whisper_model
         self._parakeet_folder = settings.model_dir / parakeet.FOLDER
         self._whisper_folder = settings.model_dir / whisper.folder_name(self._repository)
+        at_once = min(host.threads, _MOST_AT_ONCE)
+        megabytes = parakeet.RESIDENT_MB + at_once * parakeet.PIECE_MB
         self._parakeet = Engine(
-            f"{__package__}.parakeet.engine:Parakeet", (self._parakeet_folder,), parakeet.RESIDENT_MB, _LANE
+            f"{__package__}.parakeet.engine:Parakeet", (self._parakeet_folder,), megabytes, _LANE, at_once
         )
         self._whisper = Engine(
             f"{__package__}.whisper.engine:Whisper", (self._whisper_folder,), whisper.RESIDENT_MB, _LANE

@@ -89,6 +89,23 @@ async def test_another_lane_waits_for_one_call_of_a_backlog():
     assert order.index("voice") == 1
 
 
+async def test_calls_run_side_by_side_where_the_engine_allows_it():
+    pair = Engine(FACTORY, at_once=2)
+    async with hosting() as host:
+        assert await asyncio.gather(*(host.call(pair, "meet", n) for n in range(6))) == list(range(6))
+        results = await asyncio.gather(host.call(pair, "meet", 0), host.call(pair, "crash"), return_exceptions=True)
+        assert [error.failure for error in results] == [Failure.SERVER] * 2
+
+
+async def test_closing_the_host_does_not_wait_for_a_busy_engine():
+    async with hosting() as host:
+        pid = await host.call(TOY, "pid")
+        stream = host.stream(TOY, "count", 1, 6000)
+        await anext(stream)
+    assert not psutil.pid_exists(pid)
+    await stream.aclose()
+
+
 async def test_the_least_recently_used_engine_makes_room():
     first, second, third = (Engine(FACTORY, (name,), megabytes=400) for name in "abc")
     async with hosting(engine_memory_mb=1000) as host:

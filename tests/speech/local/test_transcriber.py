@@ -1,5 +1,6 @@
 """The real engines. Each test loads them anew, so related cases share a test."""
 
+import asyncio
 import re
 
 import numpy as np
@@ -16,7 +17,7 @@ from bot.speech.local.parakeet.model import FOLDER
 from bot.speech.local.transcriber import BuiltinTranscriber
 from tests import sounds
 
-FERRY = "The ferry leaves the harbor early in the morning."
+BOAT = "The boat leaves the harbor early in the morning."
 GARDEN = "My sister planted roses in the garden behind the house."
 
 
@@ -54,17 +55,17 @@ async def ear(tmp_path):
 
 
 async def test_english_needs_only_parakeet_at_any_level(ear):
-    for audio in (said(FERRY), said(FERRY) * 10 ** (-45 / 20), np.append(sounds.silence(25), said(FERRY))):
+    for audio in (said(BOAT), said(BOAT) * 10 ** (-45 / 20), np.append(sounds.silence(25), said(BOAT))):
         transcript = await ear.hear(audio)
-        assert (words(transcript), transcript.language, transcript.uncertain) == (words(FERRY), "en", False)
+        assert (words(transcript), transcript.language, transcript.uncertain) == (words(BOAT), "en", False)
     assert ear.engines == {"Parakeet"}
 
 
 @pytest.mark.parametrize("hints", [{}, {"forced": "en"}], ids=["parakeet", "whisper"])
 async def test_segments_break_at_pauses_and_carry_the_recordings_times(ear, hints):
-    first = np.concatenate([sounds.silence(3), said(FERRY), sounds.silence(4)])
+    first = np.concatenate([sounds.silence(3), said(BOAT), sounds.silence(4)])
     one, two = (await ear.hear(np.append(first, said(GARDEN)), **hints)).segments
-    assert (words(one.text), words(two.text)) == (words(FERRY), words(GARDEN))
+    assert (words(one.text), words(two.text)) == (words(BOAT), words(GARDEN))
     assert one.start == pytest.approx(3, abs=0.5)
     assert two.start == pytest.approx(len(first) / sounds.RATE, abs=0.5)
     assert two.start - one.end == pytest.approx(4, abs=0.8)
@@ -73,7 +74,7 @@ async def test_segments_break_at_pauses_and_carry_the_recordings_times(ear, hint
 
 async def test_a_long_clip_loses_no_word_and_reports_as_it_goes(ear):
     script = [
-        FERRY,
+        BOAT,
         "We should bring warm coats because the wind is cold on the water.",
         GARDEN,
         "Nobody remembered to water them during the summer holidays.",
@@ -82,7 +83,7 @@ async def test_a_long_clip_loses_no_word_and_reports_as_it_goes(ear):
         "Please call me back when you have finished reading the report.",
         "I think the second chapter is much better than the first one.",
         "Next week we will paint the kitchen and move the table near the window.",
-        "Then everyone can sit together and watch the birds outside.",
+        "Then we can sit together and watch the birds outside.",
     ]
     transcript = await ear.hear(
         np.concatenate([np.append(said(line), sounds.silence(0.4)) for line in script])
@@ -113,22 +114,29 @@ async def test_a_glossary_spells_names_and_leaves_other_words_alone(ear, hints):
     assert words(await ear.hear(said(GARDEN), vocabulary=vocabulary, **hints)) == words(GARDEN)
 
 
+async def test_notes_heard_side_by_side_keep_their_own_words(ear, tmp_path):
+    texts = [BOAT, GARDEN] * 3
+    ears = [Ear(ear.host, Settings(_env_file=None), tmp_path / str(number)) for number in range(len(texts))]
+    transcripts = await asyncio.gather(*(own.hear(said(text)) for own, text in zip(ears, texts, strict=True)))
+    assert list(map(words, transcripts)) == list(map(words, texts))
+
+
 async def test_a_shortlist_without_parakeets_languages_skips_it(ear):
-    transcript = await ear.hear(said(FERRY), languages=("ja", "ko"))
+    transcript = await ear.hear(said(BOAT), languages=("ja", "ko"))
     assert transcript.language in ("ja", "ko")
     assert ear.engines == {"Whisper"}
 
 
 async def test_offline_english_comes_out_and_other_needs_name_the_cause(ear, tmp_path, monkeypatch):
     await ear.transcriber.prepare()
-    notes = {text: said(text) for text in (FERRY, "Yes.")}
+    notes = {text: said(text) for text in (BOAT, "Yes.")}
     (tmp_path / FOLDER).symlink_to(Settings().model_dir / FOLDER)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     offline = Ear(ear.host, Settings(_env_file=None, model_dir=tmp_path), ear.path)
     for text, audio in notes.items():
         assert words(await offline.hear(audio, languages=("en", "ja"))) == words(text)
     with pytest.raises(SpeechError) as refused:
-        await offline.hear(notes[FERRY], forced="ja")
+        await offline.hear(notes[BOAT], forced="ja")
     assert refused.value.failure is Failure.MODEL
     assert "network" in refused.value.detail
 

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import threading
 import time
 
 from bot.speech.errors import Failure, SpeechError
@@ -11,10 +12,15 @@ class Toy:
     def __init__(self, name="", *, threads):
         self.threads = threads
         self.counted = 0
+        self.meeting = threading.Barrier(2)
 
     def pid(self):
         print("libraries print")
         return os.getpid()
+
+    def meet(self, value):
+        self.meeting.wait(30)
+        return value
 
     def echo(self, value):
         return value

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from queue import SimpleQueue
+from threading import Lock
 
 import numpy as np
 import onnxruntime
@@ -23,12 +25,15 @@ class Context:
 
 
 class Network:
+    """May be used by as many Python threads at once as it has `threads`."""
+
     def __init__(self, folder: Path, threads: int) -> None:
         self._subsampler = _session(folder / "subsampler.onnx", threads)
         self._encoder = _session(folder / "encoder.onnx", threads)
         # A step is over before a second thread would wake.
         self._predictor = _session(folder / "predictor.onnx", 1)
         self._joint = _session(folder / "joint.onnx", 1)
+        self._spreading = Lock()
         nothing = np.zeros((1, 4 * PREDICTOR_WIDTH), np.float32)
         self.start = self.after(Context(nothing, nothing), BLANK)
 
@@ -36,8 +41,25 @@ class Network:
         """Shape (frames, 1, width)."""
         features = parakeet_features(samples, MELS)
         parts = [self._subsample(features, start) for start in range(0, len(features), _STEPS_AT_ONCE)]
-        (frames,) = self._encoder.run(None, {"subsampled": np.concatenate(parts, axis=1)})
+        frames = self._run_encoder({"subsampled": np.concatenate(parts, axis=1)})
         return np.reshape(frames, (-1, 1, PREDICTOR_WIDTH))
+
+    def _run_encoder(self, inputs: dict[str, Floats]) -> Floats:
+        """A clip alone is spread over all the session's threads. Each further one takes a thread over.
+
+        A thread to a clip gets more done, since none ever waits for another between two operators.
+        """
+        if self._spreading.acquire(blocking=False):
+            try:
+                return np.asarray(self._encoder.run(None, inputs)[0])
+            finally:
+                self._spreading.release()
+        answers: SimpleQueue[tuple[list[Floats], str]] = SimpleQueue()
+        self._encoder.run_async(None, inputs, lambda outputs, _, error: answers.put((outputs, error)), None)
+        outputs, error = answers.get()
+        if error:
+            raise RuntimeError(error)
+        return outputs[0]
 
     def _subsample(self, features: Floats, start: int) -> Floats:
         """A stretch at a time, since the first convolution's output is 3 MB a second."""

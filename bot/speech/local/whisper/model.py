@@ -3,7 +3,7 @@
 import re
 
 # For whisper-small. A larger model is counted at its real size once it is loaded.
-RESIDENT_MB = 480
+RESIDENT_MB = 470
 PREPARATION_MB = 500
 PREPARATION_DISK_MB = 1250
 

@@ -1,0 +1,150 @@
+"""The `/config` commands that only look: the panel, the test and the usage view."""
+
+from dataclasses import replace
+
+from discord import app_commands
+
+from bot.administration.panels import order_lines
+from bot.administration.usage import usage_view
+from bot.messages.wording import Markup, Wording, channel_mention
+from bot.policy.permissions import INVITED, missing
+from bot.policy.preferences import MemberPreferences
+from bot.policy.profile import Profile, retention_days
+from bot.settings import Settings
+from bot.speech.contracts import Slot
+from bot.speech.language import language_name
+from cogs.common.answers import answer, answer_with, think
+from cogs.common.context import Interaction, managed_server, place_of, wording
+from cogs.common.providers import finding_buttons, finding_line
+from db import preferences
+
+_MAX_CHANNEL_LINES = 40
+
+
+async def _server_profile(interaction: Interaction) -> Profile:
+    """As an ordinary member would have it: without the manager's own keys and choices."""
+    managed_server(interaction)
+    await think(interaction)
+    profile = await interaction.client.services.profile(place_of(interaction), 0)
+    return replace(profile, user_id=interaction.user.id, member=MemberPreferences())
+
+
+def _rules(t: Wording, rules: dict[str, object]) -> Markup:
+    shown = {
+        name: {True: "on", False: "off"}.get(value, value)
+        for name, value in rules.items()
+        if name != "persona_id"
+    }  # type: ignore[call-overload]
+    return t.join(
+        [Markup(f"`{name}`: {value}") for name, value in shown.items()]
+        + [t("has a persona")] * bool(rules.get("persona_id"))
+    )
+
+
+def _roles(t: Wording, roles: tuple[int, ...], default: str) -> Markup:
+    return Markup(
+        " ".join(f"<@&{each}>" for each in roles if each) or (t("managers only") if roles else default)
+    )
+
+
+def _choices(t: Wording, settings: Settings, profile: Profile) -> list[str]:
+    server, yes_no = profile.server, {True: t("yes"), False: t("no")}
+    cooldown = settings.cooldown_seconds if server.cooldown_seconds is None else server.cooldown_seconds
+    return [
+        t(
+            "Language: {language} · Retention: {days} days · Cooldown: {seconds} s · Log: {log}",
+            language=language_name(server.language, t.locale) if server.language else t("any"),
+            days=retention_days(settings, profile),
+            seconds=cooldown,
+            log=channel_mention(server.log_channel_id) if server.log_channel_id else t("no"),
+        ),
+        t(
+            "Personal keys only: {only} · Tidying: {tidy}",
+            only=yes_no[server.personal_keys_only],
+            tidy=yes_no[server.tidy],
+        ),
+        t(
+            "Glossary: {terms} terms · Blocked words: {words} · AutoMod rules read: {rules}",
+            terms=len(server.glossary),
+            words=len(server.blocked_words),
+            rules=len(profile.automod),
+        ),
+        t(
+            "Generate: {generate} · Design: {design} · Clone: {clone}",
+            generate=_roles(t, server.generate_roles, t("everyone")),
+            design=_roles(t, server.design_roles, t("everyone")),
+            clone=_roles(t, server.clone_roles, t("managers only")),
+        ),
+    ]
+
+
+@app_commands.command(description="The order of services in effect, their health, and this server's settings")
+async def show(interaction: Interaction) -> None:
+    profile, services, t = (
+        await _server_profile(interaction),
+        interaction.client.services,
+        wording(interaction),
+    )
+    lines = [t("-# A member's own service, if they have one, always comes first.")]
+    for slot in Slot:
+        denial = services.speech.order.why_not_more(profile, slot)
+        order = await order_lines(services.pool, t, services.speech.order.of(profile, slot))
+        lines += [f"**{slot}**", *order, *([f"-# {t(denial)}"] if denial else [])]
+    lines += [t("**Settings**"), *_choices(t, services.settings, profile)]
+    lines.append(t("In this channel: {rules}", rules=_rules(t, profile.rules.model_dump(mode="json"))))
+    overrides = list((await preferences.of_channels(services.pool, managed_server(interaction))).items())
+    lines += [
+        f"- {channel_mention(channel_id)}: {_rules(t, rules)}"
+        for channel_id, rules in overrides[:_MAX_CHANNEL_LINES]
+    ]
+    await answer(interaction, *lines, *["- …"] * (len(overrides) > _MAX_CHANNEL_LINES))
+
+
+@app_commands.command(description="Try each service for real, and check my permissions in this channel")
+async def test(interaction: Interaction) -> None:
+    profile, services, t = (
+        await _server_profile(interaction),
+        interaction.client.services,
+        wording(interaction),
+    )
+    unused = "send_messages" if profile.place.parent_id else "send_messages_in_threads"
+    lacking = missing(interaction.app_permissions, [name for name in INVITED if name != unused])
+    lines = [
+        "❌ " + t("I lack these permissions here: {names}.", names=t.join(lacking))
+        if lacking
+        else "✅ " + t("I have every permission that I need here.")
+    ]
+    if not services.settings.message_content:
+        lines.append(
+            t(
+                "The operator runs me without the Message Content intent, so notes here are transcribed only on request."
+            )
+        )
+    findings = []
+    for target in services.speech.order.of(profile, *Slot):
+        if target.is_builtin and not services.settings.worker:
+            lines.append(
+                t(
+                    "The built-in {slot} engine runs on other machines, so I cannot try it from here.",
+                    slot=target.slot.value,
+                )
+            )
+        else:
+            findings.append(await services.probe.test(profile, target))
+    await answer(
+        interaction,
+        *lines,
+        *(finding_line(t, each) for each in findings),
+        buttons=finding_buttons(t, findings),
+    )
+
+
+@app_commands.command(description="This month's budget and the last 30 days, with cost where it is known")
+async def usage(interaction: Interaction) -> None:
+    profile, services = await _server_profile(interaction), interaction.client.services
+    await answer_with(
+        interaction, [await usage_view(services.pool, services.settings, profile, wording(interaction))]
+    )
+
+
+COMMANDS = (show, test, usage)

@@ -1,0 +1,129 @@
+"""Following Discord: deleted messages and channels, servers joined and left, AutoMod rules and entitlements."""
+
+from collections.abc import Awaitable, Callable
+
+import discord
+from discord.ext import commands
+
+from bot.client import Earshot
+from bot.policy.word_filter import KeywordRule
+from bot.removal import follow_deletion
+from db import erasure, preferences, servers
+from db.access import Transaction, transaction, until_stored
+
+
+def _keyword_rule(rule: discord.AutoModRule) -> KeywordRule | None:
+    blocks = any(action.type is discord.AutoModRuleActionType.block_message for action in rule.actions)
+    if not (rule.enabled and blocks and rule.trigger.type is discord.AutoModRuleTriggerType.keyword):
+        return None
+    return KeywordRule(
+        keywords=tuple(rule.trigger.keyword_filter),
+        patterns=tuple(rule.trigger.regex_patterns),
+        allowed=tuple(rule.trigger.allow_list),
+        exempt_ids=frozenset(rule.exempt_role_ids | rule.exempt_channel_ids),
+    )
+
+
+class Lifecycle(commands.Cog):
+    def __init__(self, bot: Earshot) -> None:
+        self.bot = bot
+        self._pool = bot.services.pool
+
+    async def _write(self, change: Callable[[Transaction], Awaitable[None]]) -> None:
+        async def attempt() -> None:
+            async with transaction(self._pool) as db:
+                await change(db)
+
+        await until_stored(attempt)
+
+    @commands.Cog.listener()
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._write(lambda db: follow_deletion(db, [event.message_id]))
+
+    @commands.Cog.listener()
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._write(lambda db: follow_deletion(db, list(event.message_ids)))
+
+    @commands.Cog.listener()
+    async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
+        await self._write(lambda db: erasure.erase_channel(db, channel.id))
+
+    @commands.Cog.listener()
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        await self._write(lambda db: erasure.erase_channel(db, event.thread_id))
+
+    @commands.Cog.listener()
+    async def on_guild_join(self, guild: discord.Guild) -> None:
+        await self._write(lambda db: servers.mark_joined(db, [guild.id]))
+        await self._read_automod(guild)
+
+    @commands.Cog.listener()
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        await self._write(lambda db: servers.mark_left(db, guild.id))
+
+    @commands.Cog.listener()
+    async def on_shard_ready(self, shard_id: int) -> None:
+        guilds = [guild for guild in self.bot.guilds if guild.shard_id == shard_id]
+        ids = [guild.id for guild in guilds]
+        await self._write(lambda db: servers.mark_joined(db, ids))
+        await self._write(lambda db: servers.mark_others_left(db, ids, shard_id, self.bot.shard_count or 1))
+        if shard_id == 0 and (skus := self.bot.services.settings.sponsor_skus):
+            live = [
+                each
+                async for each in self.bot.entitlements(
+                    limit=None, skus=[*map(discord.Object, skus)], exclude_ended=True
+                )
+            ]
+            await self._write(lambda db: preferences.keep_only_entitlements(db, [each.id for each in live]))
+            for entitlement in live:
+                await self.on_entitlement(entitlement)
+        for guild in guilds:
+            await self._read_automod(guild)
+
+    @commands.Cog.listener("on_automod_rule_create")
+    @commands.Cog.listener("on_automod_rule_update")
+    @commands.Cog.listener("on_automod_rule_delete")
+    async def on_automod_change(self, rule: discord.AutoModRule) -> None:
+        await self._read_automod(rule.guild)
+
+    @commands.Cog.listener()
+    async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
+        if before.permissions != after.permissions and after in after.guild.me.roles:
+            await self._read_automod(after.guild, even_if_unable=True)
+
+    @commands.Cog.listener()
+    async def on_member_update(self, before: discord.Member, after: discord.Member) -> None:
+        if after.id == after.guild.me.id and before.roles != after.roles:
+            await self._read_automod(after.guild, even_if_unable=True)
+
+    async def _read_automod(self, guild: discord.Guild, *, even_if_unable: bool = False) -> None:
+        """Reading the rules takes Manage Server. When the bot loses that, its copy is dropped rather than left to age."""
+        able = not guild.unavailable and guild.me is not None and guild.me.guild_permissions.manage_guild
+        if able or even_if_unable:
+            try:
+                rules = map(_keyword_rule, await guild.fetch_automod_rules() if able else [])
+            except discord.HTTPException:
+                return
+            stored = [rule.model_dump(mode="json") for rule in rules if rule]
+            await self._write(lambda db: preferences.set_automod(db, guild.id, stored))
+
+    @commands.Cog.listener("on_entitlement_create")
+    @commands.Cog.listener("on_entitlement_update")
+    async def on_entitlement(self, grant: discord.Entitlement) -> None:
+        owner_id = grant.guild_id or grant.user_id
+        if grant.deleted or owner_id is None:
+            await self.on_entitlement_delete(grant)
+        else:
+            await self._write(
+                lambda db: preferences.grant_entitlement(
+                    db, grant.id, owner_id, grant.sku_id, grant.starts_at, grant.ends_at
+                )
+            )
+
+    @commands.Cog.listener()
+    async def on_entitlement_delete(self, grant: discord.Entitlement) -> None:
+        await self._write(lambda db: preferences.revoke_entitlement(db, grant.id))
+
+
+async def setup(bot: Earshot) -> None:
+    await bot.add_cog(Lifecycle(bot))
