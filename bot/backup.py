@@ -120,9 +120,7 @@ def _restore(settings: Settings, file: Path, replace: bool) -> None:
 
 def _load(staged: Settings, file: Path) -> None:
     if not staged.secret_key and not (staged.data_dir / KEY_FILE).exists():
-        raise SetupError(
-            f"{file} was made with EARSHOT_SECRET_KEY set. Set it to the same key, and try again."
-        )
+        raise SetupError(f"{file} was made with EARSHOT_SECRET_KEY set. Set it to the same key, and try again.")
 
     async def check_schema_and_key() -> None:
         async with open_storage(staged):

@@ -22,9 +22,7 @@ def _parser() -> argparse.ArgumentParser:
     commands.add_parser("worker", help="run jobs for a bot on the same database")
 
     doctor = commands.add_parser("doctor", help="check this installation; needs no token")
-    doctor.add_argument(
-        "--channel", type=int, metavar="ID", help="also post real test messages in this channel"
-    )
+    doctor.add_argument("--channel", type=int, metavar="ID", help="also post real test messages in this channel")
 
     transcribe = commands.add_parser("transcribe", help="write down audio files")
     transcribe.add_argument("files", nargs="+", metavar="FILE")
@@ -35,18 +33,12 @@ def _parser() -> argparse.ArgumentParser:
     say.add_argument("text", metavar="TEXT")
     say.add_argument("-o", "--output", type=Path, required=True, metavar="FILE")
     say.add_argument("--voice", help="a stock voice's name or id")
-    say.add_argument(
-        "--voice-design", metavar="DESCRIPTION", help="describe a voice for the instance's design target"
-    )
-    say.add_argument(
-        "--voice-sample", type=Path, metavar="FILE", help="clone a voice that you have permission to use"
-    )
+    say.add_argument("--voice-design", metavar="DESCRIPTION", help="describe a voice for the instance's design target")
+    say.add_argument("--voice-sample", type=Path, metavar="FILE", help="clone a voice that you have permission to use")
     say.add_argument("--direction", help="how to say it, for targets that take direction")
     say.add_argument("--json", action="store_true", help="print the result as JSON")
 
-    commands.add_parser("backup", help="save the embedded database and key file").add_argument(
-        "file", type=Path
-    )
+    commands.add_parser("backup", help="save the embedded database and key file").add_argument("file", type=Path)
     restore = commands.add_parser("restore", help="bring a backup back")
     restore.add_argument("file", type=Path)
     restore.add_argument("--replace", action="store_true", help="overwrite the data that is there")

@@ -45,9 +45,7 @@ ButtonHandler = Callable[..., Awaitable[None]]
 class Earshot(commands.AutoShardedBot):
     def __init__(self, services: Services) -> None:
         settings = services.settings
-        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = (
-            False  # voice messages need no voice connection
-        )
+        discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # voice messages need no voice connection
         discord.http.Route.BASE = settings.discord_api_url
         if settings.discord_gateway_url:
             discord.gateway.DiscordWebSocket.DEFAULT_GATEWAY = URL(settings.discord_gateway_url)
@@ -110,24 +108,17 @@ class Earshot(commands.AutoShardedBot):
 
     async def _register_commands(self) -> None:
         payload = [
-            await command.get_translated_payload(self.tree, self.translator)
-            for command in self.tree.get_commands()
+            await command.get_translated_payload(self.tree, self.translator) for command in self.tree.get_commands()
         ]
-        digest = hashlib.sha256(
-            json.dumps([self.application_id, payload], sort_keys=True).encode()
-        ).hexdigest()
+        digest = hashlib.sha256(json.dumps([self.application_id, payload], sort_keys=True).encode()).hexdigest()
         unchanged = digest == (await instance.get(self.services.pool)).commands_digest
         # Something else that used this token may have replaced them, which the digest cannot know.
-        if unchanged and {each["name"] for each in payload} == {
-            each.name for each in await self.tree.fetch_commands()
-        }:
+        if unchanged and {each["name"] for each in payload} == {each.name for each in await self.tree.fetch_commands()}:
             return
         try:
             await self.tree.sync()
         except app_commands.CommandSyncFailure:
-            log.warning(
-                "Discord refused the commands; turn on User Install under Installation in the developer portal"
-            )
+            log.warning("Discord refused the commands; turn on User Install under Installation in the developer portal")
             for command in self.tree.get_commands():
                 command.allowed_installs = app_commands.AppInstallationType(guild=True, user=False)
             await self.tree.sync()

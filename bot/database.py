@@ -31,8 +31,7 @@ def setup_errors(settings: Settings) -> Iterator[None]:
         raise SetupError("The connection to the database was lost. Check that it is running.") from None
     except asyncpg.PostgresError as error:
         raise SetupError(
-            f"The database could not be prepared: {error.args[0]}. "
-            "Earshot needs a writable database of its own."
+            f"The database could not be prepared: {error.args[0]}. Earshot needs a writable database of its own."
         ) from None
     except OSError as error:
         if error.errno in (errno.ENOSPC, errno.EDQUOT):

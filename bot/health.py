@@ -69,9 +69,7 @@ async def serving_health(
             if settings.health_port:
                 await web.TCPSite(runner, settings.health_host, settings.health_port).start()
         except OSError:  # usually another Earshot process on this machine, which is no reason not to work
-            log.warning(
-                "The health port is taken; set EARSHOT_HEALTH_PORT", extra={"port": settings.health_port}
-            )
+            log.warning("The health port is taken; set EARSHOT_HEALTH_PORT", extra={"port": settings.health_port})
         yield
     finally:
         watcher.cancel()

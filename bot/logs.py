@@ -16,9 +16,7 @@ _URL = re.compile(r"(\w+://[^/\s]*)\S*|/(?:webhooks|interactions)/\S+")
 
 def _frames(error: BaseException) -> list[str]:
     """Where it happened and what class it was. An exception's own text may quote its input, so that is left out."""
-    frames = [
-        f"{each.filename}:{each.lineno} {each.name}" for each in traceback.extract_tb(error.__traceback__)
-    ]
+    frames = [f"{each.filename}:{each.lineno} {each.name}" for each in traceback.extract_tb(error.__traceback__)]
     causes = [*getattr(error, "exceptions", ()), *filter(None, [error.__cause__])]
     return [line for cause in causes for line in _frames(cause)] + [*frames, type(error).__name__]
 

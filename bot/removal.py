@@ -17,9 +17,7 @@ async def erase_notes(db: Transaction, note_ids: Sequence[int]) -> None:
         if delivery.kind == Sort.TRANSCRIPT:
             await ledger.withdraw(db, [delivery])
         elif delivery.state != "settled" or delivery.interim:
-            await ledger.show(
-                db, delivery.id, [Part(Wording(delivery.locale)("That recording was removed."))]
-            )
+            await ledger.show(db, delivery.id, [Part(Wording(delivery.locale)("That recording was removed."))])
 
 
 async def erase_generations(db: Transaction, generation_ids: Sequence[int]) -> None:
@@ -28,9 +26,7 @@ async def erase_generations(db: Transaction, generation_ids: Sequence[int]) -> N
         if delivery.kind == Sort.VOICE:
             await ledger.withdraw(db, [delivery])
         elif delivery.state != "settled" or delivery.interim:
-            await ledger.show(
-                db, delivery.id, [Part(Wording(delivery.locale)("That voice message was withdrawn."))]
-            )
+            await ledger.show(db, delivery.id, [Part(Wording(delivery.locale)("That voice message was withdrawn."))])
 
 
 async def follow_deletion(db: Transaction, message_ids: list[int]) -> None:

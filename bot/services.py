@@ -48,9 +48,7 @@ class Services:
         self.storage = storage
         self.pool = pool
         self.speech = speech
-        self.rest = rest = Rest(
-            session, settings.discord_api_url, settings.require_token(), self._share_pause
-        )
+        self.rest = rest = Rest(session, settings.discord_api_url, settings.require_token(), self._share_pause)
 
         downloader, presenter = Downloader(session, rest), Presenter(settings, speech.order)
         stored_voices = StoredVoices(storage, speech.providers, speech.order)
@@ -89,9 +87,7 @@ class Services:
 
 
 @asynccontextmanager
-async def open_services(
-    settings: Settings, origins: Mapping[str, str] | None = None
-) -> AsyncIterator[Services]:
+async def open_services(settings: Settings, origins: Mapping[str, str] | None = None) -> AsyncIterator[Services]:
     settings.require_token()
     async with (
         open_storage(settings) as storage,

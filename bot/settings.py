@@ -57,8 +57,8 @@ class Settings(BaseSettings):
         populate_by_name=True,
     )
 
-    discord_token: SecretStr | None = Field(None, validation_alias="DISCORD_TOKEN")
-    database_url: SecretStr | None = Field(None, validation_alias="DATABASE_URL")
+    discord_token: SecretStr | None = Field(default=None, validation_alias="DISCORD_TOKEN")
+    database_url: SecretStr | None = Field(default=None, validation_alias="DATABASE_URL")
     data_dir: Folder = Field(default_factory=lambda: platformdirs.user_data_path("earshot"))
     model_dir: Folder = Field(default_factory=lambda: platformdirs.user_cache_path("earshot"))
     secret_key: SecretStr | None = None
@@ -143,9 +143,7 @@ class Settings(BaseSettings):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_unset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        stripped = {
-            name: value.strip() if isinstance(value, str) else value for name, value in values.items()
-        }
+        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
         return {name: value for name, value in stripped.items() if value != ""}
 
     @model_validator(mode="after")

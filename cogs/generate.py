@@ -59,9 +59,7 @@ async def voice_message(
     request = VoiceRequest(
         place=place_of(interaction),
         person=asker_of(interaction),
-        persona_id=(await personas.find(services.pool, owner_id_of(interaction), persona)).id
-        if persona
-        else None,
+        persona_id=(await personas.find(services.pool, owner_id_of(interaction), persona)).id if persona else None,
         sample_id=UPLOAD if voice_sample else None,
         description=(voice_design or "").strip() or None,
         voice=await services.stock_voices.resolve(await profile_of(interaction), voice) if voice else None,
@@ -154,9 +152,7 @@ async def again(interaction: Interaction, generation_id: int, take: int) -> None
 async def discard(interaction: Interaction, generation_id: int, take: int) -> None:
     await interaction.response.defer()
     await interaction.client.services.voices.discard(generation_id, take, interaction.user.id)
-    await interaction.edit_original_response(
-        content=wording(interaction)("Discarded."), attachments=[], view=None
-    )
+    await interaction.edit_original_response(content=wording(interaction)("Discarded."), attachments=[], view=None)
 
 
 async def unsay(interaction: Interaction, generation_id: int) -> None:

@@ -11,15 +11,11 @@ from cogs.common.options import everywhere
 @app_commands.command(name="help", description="What Earshot does, and how to start")
 async def show_help(interaction: Interaction) -> None:
     t, place = wording(interaction), place_of(interaction)
-    automatic = place.joined and (
-        place.guild_id is None or interaction.client.services.settings.message_content
-    )
+    automatic = place.joined and (place.guild_id is None or interaction.client.services.settings.message_content)
     lines = [
         t("**Earshot writes down voice notes and speaks in voice messages.**"),
         *[t("- Send a voice note, and its transcript appears below it.")] * automatic,
-        t(
-            "- Right-click or long-press any audio or video, then Apps > **Transcribe**, to read it privately."
-        ),
+        t("- Right-click or long-press any audio or video, then Apps > **Transcribe**, to read it privately."),
         t("- Under your own transcript, **Correct**, **Other language** and **Remove** put it right."),
         t("- `/generate voice-message` speaks your text. Add `preview` to listen first."),
         t("- `/transcripts search` finds what was said, and `/transcripts recent` catches you up."),

@@ -44,9 +44,7 @@ class Interactions(commands.Cog):
     @commands.Cog.listener()
     async def on_interaction(self, interaction: Interaction) -> None:
         data: Any = interaction.data
-        if interaction.type is discord.InteractionType.component and (
-            button := parse_button(data["custom_id"])
-        ):
+        if interaction.type is discord.InteractionType.component and (button := parse_button(data["custom_id"])):
             try:
                 if button[0] not in _ALWAYS_ALLOWED and not is_served(
                     self.bot.services.settings, place_of(interaction), interaction.user.id

@@ -55,9 +55,7 @@ class Listening(commands.Cog):
             text=message.clean_content,
             has_audio=has_audio,
             permissions=permissions_in(channel, author).value if isinstance(author, discord.Member) else 0,
-            bot_permissions=permissions_in(channel, message.guild.me).value
-            if in_server and message.guild
-            else 0,
+            bot_permissions=permissions_in(channel, message.guild.me).value if in_server and message.guild else 0,
         )
         await until_stored(
             lambda: bot.services.turns.admit(message.id, details, addressed=addressed, replied_to=replied_to)
@@ -71,9 +69,7 @@ class Listening(commands.Cog):
             if hasattr(child, "custom_id")
         ]
         reply_to = message.reference.message_id if message.reference else None
-        carried = fingerprint(
-            message.content, [each.filename for each in message.attachments], buttons, reply_to
-        )
+        carried = fingerprint(message.content, [each.filename for each in message.attachments], buttons, reply_to)
         nonce, pool = None if message.nonce is None else str(message.nonce), self.bot.services.pool
 
         async def write() -> None:

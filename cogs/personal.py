@@ -25,9 +25,7 @@ from db import preferences, samples
 _MAX_LANGUAGES = 10
 _PRIVACY = {
     Privacy.ANY: phrase("Your voice notes may go to any of the services below."),
-    Privacy.BUILTIN_ONLY: phrase(
-        "Only the built-in engines get your voice notes, and no chat model gets their text."
-    ),
+    Privacy.BUILTIN_ONLY: phrase("Only the built-in engines get your voice notes, and no chat model gets their text."),
     Privacy.OPTED_OUT: phrase("You have opted out: your voice notes are not transcribed, whoever asks."),
 }
 
@@ -88,9 +86,7 @@ async def settings(
     await _panel(interaction)
 
 
-@app_commands.command(
-    name="samples", description="The voice samples that you supplied, each with a way to withdraw it"
-)
+@app_commands.command(name="samples", description="The voice samples that you supplied, each with a way to withdraw it")
 async def list_samples(interaction: Interaction) -> None:
     await think(interaction)
     t = wording(interaction)
@@ -109,9 +105,7 @@ async def list_samples(interaction: Interaction) -> None:
         if own
         else t("You have supplied no samples.")
     )
-    await answer_with(
-        interaction, [Part(text, buttons[start : start + 25]) for start in range(0, len(own) or 1, 25)]
-    )
+    await answer_with(interaction, [Part(text, buttons[start : start + 25]) for start in range(0, len(own) or 1, 25)])
 
 
 async def withdraw(interaction: Interaction, sample_id: int) -> None:
@@ -127,9 +121,7 @@ async def export(interaction: Interaction) -> None:
         interaction.client.services.pool, interaction.user.id, interaction.filesize_limit
     )
     text = wording(interaction)("Everything that is stored about you, apart from keys.")
-    files = [
-        File(f"earshot-data-{number}.zip", "application/zip", data) for number, data in enumerate(archives, 1)
-    ]
+    files = [File(f"earshot-data-{number}.zip", "application/zip", data) for number, data in enumerate(archives, 1)]
     await answer_with(interaction, [Part(text, file=file) for file in files])
 
 
@@ -140,9 +132,7 @@ async def erase(interaction: Interaction) -> None:
         "This deletes your transcripts and generated messages from Discord and from my database, with your keys, "
         "samples and own personas. It cannot be undone. An opt-out stays in force."
     )
-    await answer(
-        interaction, warning, buttons=[Button(t.plain("Erase everything"), Action.ERASE, style=Style.DANGER)]
-    )
+    await answer(interaction, warning, buttons=[Button(t.plain("Erase everything"), Action.ERASE, style=Style.DANGER)])
 
 
 async def confirm_erase(interaction: Interaction) -> None:

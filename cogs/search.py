@@ -41,9 +41,7 @@ class _Reader:
         readable = []
         for channel in self.guild.channels:
             granted = channel.permissions_for(self._member)
-            has_entry = granted.connect or not isinstance(
-                channel, discord.VoiceChannel | discord.StageChannel
-            )
+            has_entry = granted.connect or not isinstance(channel, discord.VoiceChannel | discord.StageChannel)
             readable += [channel.id] * (granted.view_channel and granted.read_message_history and has_entry)
         return readable
 
@@ -55,10 +53,7 @@ class _Reader:
             page = await fetch(before)
             chosen = await preferences.of_members(self._client.services.pool, [each.user_id for each in page])
             for text in page:
-                opted_out = (
-                    MemberPreferences.model_validate(chosen.get(text.user_id, {})).privacy
-                    is Privacy.OPTED_OUT
-                )
+                opted_out = MemberPreferences.model_validate(chosen.get(text.user_id, {})).privacy is Privacy.OPTED_OUT
                 if len(found) < RESULTS and not (opted_out and text.note_id) and await self._may_read(text):
                     found.append(text)
             if len(found) == RESULTS or len(page) < _PAGE:
@@ -118,12 +113,8 @@ async def search(interaction: Interaction, query: app_commands.Range[str, 1, 200
     guild_id, channel_ids = reader.guild and reader.guild.id, reader.channel_ids()
     if reader.guild is None and (parent_id := place_of(interaction).parent_id):
         channel_ids = [parent_id for _ in channel_ids]  # a thread's texts are indexed under its parent
-    found = await reader.collect(
-        lambda before: transcripts.search(pool, guild_id, channel_ids, words, before, _PAGE)
-    )
-    await answer(
-        interaction, *[_entry(t, interaction, each, words) for each in found] or [t("Nothing was found.")]
-    )
+    found = await reader.collect(lambda before: transcripts.search(pool, guild_id, channel_ids, words, before, _PAGE))
+    await answer(interaction, *[_entry(t, interaction, each, words) for each in found] or [t("Nothing was found.")])
 
 
 @app_commands.command(description="Catch up on the latest voice notes")
@@ -145,9 +136,7 @@ async def recent(interaction: Interaction, here: bool = False) -> None:
         return await transcripts.recent_in_channel(pool, place.channel_id, before, _PAGE) if readable else []
 
     found = reversed(await reader.collect(fetch))
-    await answer(
-        interaction, *[_entry(t, interaction, each, []) for each in found] or [t("Nothing was found.")]
-    )
+    await answer(interaction, *[_entry(t, interaction, each, []) for each in found] or [t("Nothing was found.")])
 
 
 async def setup(bot: Earshot) -> None:

@@ -25,9 +25,7 @@ from db.status import Failures, Owed, Pace
 def _pace(t: Wording, pace: Pace) -> str:
     if not pace.notes:
         return t("No notes were transcribed here in the last day.")
-    waiting, transcribing, posting = (
-        round(each or 0, 2) for each in (pace.waiting, pace.transcribing, pace.posting)
-    )
+    waiting, transcribing, posting = (round(each or 0, 2) for each in (pace.waiting, pace.transcribing, pace.posting))
     return t(
         "A typical note waits {waiting} s, takes {transcribing} s to transcribe and {posting} s to post.",
         waiting=waiting,
@@ -37,11 +35,7 @@ def _pace(t: Wording, pace: Pace) -> str:
 
 
 def _failure(t: Wording, failures: Failures) -> str:
-    why = (
-        phrase("the call was cut off")
-        if failures.outcome == "interrupted"
-        else FAILURES[Failure(failures.outcome)]
-    )
+    why = phrase("the call was cut off") if failures.outcome == "interrupted" else FAILURES[Failure(failures.outcome)]
     payer = PAYERS[Scope(failures.scope)]
     return "- " + t(
         "{number} × {provider} ({payer}): {why}",
@@ -61,17 +55,10 @@ def _owed(t: Wording, owed: list[Owed]) -> list[str]:
         else:
             why = ENDINGS[Ending(each.reason or Ending.REFUSED)]
             lines.append(
-                "- "
-                + t("{number} × {what}: {why}", number=each.number, what=notices.KINDS[each.kind], why=why)
+                "- " + t("{number} × {what}: {why}", number=each.number, what=notices.KINDS[each.kind], why=why)
             )
-    counts = t.join(
-        t("{number} × {what}", number=number, what=notices.KINDS[kind]) for kind, number in waiting.items()
-    )
-    head = (
-        t("Waiting to be posted: {counts}.", counts=counts)
-        if waiting
-        else t("Nothing is waiting to be posted.")
-    )
+    counts = t.join(t("{number} × {what}", number=number, what=notices.KINDS[kind]) for kind, number in waiting.items())
+    head = t("Waiting to be posted: {counts}.", counts=counts) if waiting else t("Nothing is waiting to be posted.")
     return [head, *([t("**Not posted**"), *lines] if lines else [])]
 
 
@@ -95,14 +82,10 @@ async def show_status(interaction: Interaction) -> None:
         else t("The queue is empty."),
         _pace(t, await status.pace(pool, server_id, user_id)),
         *_owed(t, await status.owed(pool, server_id, user_id)),
-        t("**Failed calls in the last day**")
-        if failures
-        else t("No call to a service failed in the last day."),
+        t("**Failed calls in the last day**") if failures else t("No call to a service failed in the last day."),
         *(_failure(t, each) for each in failures),
     )
-    doubtful = await deliveries.unconfirmed(
-        pool, server_id, None if server_id and is_manager(interaction) else user_id
-    )
+    doubtful = await deliveries.unconfirmed(pool, server_id, None if server_id and is_manager(interaction) else user_id)
     await answer_with(
         interaction,
         [
@@ -118,10 +101,7 @@ async def resend(interaction: Interaction, delivery_id: int) -> None:
     async with transaction(interaction.client.services.pool) as db:
         delivery = await deliveries.get(db, delivery_id)
         manages = (
-            delivery
-            and delivery.guild_id
-            and delivery.guild_id == interaction.guild_id
-            and is_manager(interaction)
+            delivery and delivery.guild_id and delivery.guild_id == interaction.guild_id and is_manager(interaction)
         )
         if delivery and delivery.user_id != interaction.user.id and not manages:
             raise Refusal("Only whoever it belongs to, or a server manager, can resend it.")

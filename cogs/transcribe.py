@@ -38,9 +38,7 @@ async def transcribe(interaction: Interaction, message: discord.Message) -> None
     if len(found) > 1:  # a follow-up would otherwise replace the unfinished answer
         await interaction.edit_original_response(content=t("Transcribing…"))
     shown = found if place.joined else found[: 1 + _MAX_FOLLOWUPS_UNJOINED]
-    await services.notes.view(
-        incoming, shown, asker_of(interaction), token_of(interaction), str(interaction.id)
-    )
+    await services.notes.view(incoming, shown, asker_of(interaction), token_of(interaction), str(interaction.id))
 
 
 async def _is_public(interaction: Interaction, note_id: int) -> bool:
@@ -103,10 +101,7 @@ async def correct(interaction: Interaction, note_id: int) -> None:
     revision, text = await notes.for_correction(note_id, asker_of(interaction))
     form = Form(t.plain("Correct the transcript"))
     labels = [t.plain("Transcript"), *[t.plain("Continued")] * MAX_FIELDS]
-    fields = [
-        form.text(labels[number], value=field, required=not number)
-        for number, field in enumerate(_fields(text))
-    ]
+    fields = [form.text(labels[number], value=field, required=not number) for number, field in enumerate(_fields(text))]
 
     async def submit(submitted: Interaction) -> None:
         await submitted.response.defer()
@@ -156,9 +151,7 @@ async def _rewrite(interaction: Interaction, note_id: int, *, summary: bool) -> 
     note = await services.notes.note(services.pool, note_id)
     text = await transcripts.of_note(services.pool, note_id)
     if text is None:
-        raise Refusal(
-            "That transcript is no longer stored. Right-click the note and choose Transcribe first."
-        )
+        raise Refusal("That transcript is no longer stored. Right-click the note and choose Transcribe first.")
     reader = await services.profile(details_of(note).place, interaction.user.id)
     speaker, tools = await services.notes.profile(services.pool, note), services.text_tools
     result = await (tools.summarise if summary else tools.translate)(reader, speaker, text, t.language)

@@ -26,9 +26,7 @@ class FailedAttempt:
 
 
 async def add(db: Db, columns: Json) -> int:
-    attempt_id: int = await db.fetchval(
-        f"INSERT INTO attempts {inserting(columns)} RETURNING id", *columns.values()
-    )
+    attempt_id: int = await db.fetchval(f"INSERT INTO attempts {inserting(columns)} RETURNING id", *columns.values())
     return attempt_id
 
 

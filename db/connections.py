@@ -48,9 +48,7 @@ async def delete(db: Db, connection_id: int) -> None:
 
 async def slots(db: Db, owner_id: int) -> dict[str, tuple[int, str]]:
     """Each filled slot's connection id and model."""
-    records = await db.fetch(
-        "SELECT slot, connection_id, model FROM slots WHERE owner_id = $1 ORDER BY 1", owner_id
-    )
+    records = await db.fetch("SELECT slot, connection_id, model FROM slots WHERE owner_id = $1 ORDER BY 1", owner_id)
     return {record[0]: (record[1], record[2]) for record in records}
 
 

@@ -138,9 +138,7 @@ async def end(db: Db, delivery: Delivery, state: str, reason: str | None) -> boo
 
 
 async def change(db: Db, delivery_id: int, **columns: object) -> None:
-    await db.execute(
-        f"UPDATE deliveries SET {assigning(columns, 2)} WHERE id = $1", delivery_id, *columns.values()
-    )
+    await db.execute(f"UPDATE deliveries SET {assigning(columns, 2)} WHERE id = $1", delivery_id, *columns.values())
 
 
 async def delete(db: Db, delivery_id: int) -> None:

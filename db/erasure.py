@@ -20,9 +20,7 @@ async def erase_channel(db: Transaction, channel_id: int) -> None:
         "DELETE FROM generations WHERE channel_id = ANY($1) AND state NOT IN ('waiting', 'posting')",
         channel_ids,
     )
-    await db.execute(
-        "DELETE FROM deliveries WHERE channel_id = ANY($1) AND generation_id IS NULL", channel_ids
-    )
+    await db.execute("DELETE FROM deliveries WHERE channel_id = ANY($1) AND generation_id IS NULL", channel_ids)
 
 
 async def erase_server(db: Transaction, guild_id: int) -> None:
@@ -53,9 +51,7 @@ async def erase_member(db: Transaction, user_id: int) -> None:
     await db.execute("DELETE FROM attempts WHERE user_id = $1", user_id)
     await db.execute("UPDATE turns SET details = NULL WHERE user_id = $1", user_id)
     await db.execute("UPDATE connections SET added_by = NULL WHERE added_by = $1", user_id)
-    await db.execute(
-        "DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id
-    )
+    await db.execute("DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id)
     await db.execute(
         """UPDATE members SET preferences = jsonb_strip_nulls(jsonb_build_object('privacy', preferences -> 'privacy'))
         WHERE user_id = $1""",
@@ -83,8 +79,6 @@ _EXPORTED = {
 async def export_member(db: Db, user_id: int) -> Json:
     """Each part as JSON text, made by the database so that a large export does not hold up the bot."""
     return {
-        name: await db.fetchval(
-            f"SELECT jsonb_pretty(coalesce(jsonb_agg(part), '[]')) FROM ({query}) part", user_id
-        )
+        name: await db.fetchval(f"SELECT jsonb_pretty(coalesce(jsonb_agg(part), '[]')) FROM ({query}) part", user_id)
         for name, query in _EXPORTED.items()
     }

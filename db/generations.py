@@ -38,9 +38,7 @@ async def add(db: Db, columns: Json) -> Generation | None:
 
 
 async def get(db: Db, generation_id: int, *, lock: bool = False) -> Generation | None:
-    record = await db.fetchrow(
-        f"SELECT * FROM generations WHERE id = $1 {'FOR UPDATE' * lock}", generation_id
-    )
+    record = await db.fetchrow(f"SELECT * FROM generations WHERE id = $1 {'FOR UPDATE' * lock}", generation_id)
     return row_as(Generation, record)
 
 

@@ -19,9 +19,7 @@ PAUSED_SECONDS = "greatest(0, extract(epoch FROM paused_until - now()))::float A
 
 
 async def get(db: Db) -> Instance:
-    record = await db.fetchrow(
-        f"SELECT tag, created_at, bot_id, commands_digest, {PAUSED_SECONDS} FROM instance"
-    )
+    record = await db.fetchrow(f"SELECT tag, created_at, bot_id, commands_digest, {PAUSED_SECONDS} FROM instance")
     assert record is not None
     return Instance(**record)
 

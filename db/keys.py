@@ -48,9 +48,7 @@ async def rewrite_encrypted(connection: Connection, rewrite: Callable[[bytes], b
     )
     count = 0
     for table, column in columns:
-        rows = await connection.fetch(
-            f"SELECT ctid, {column} FROM ONLY {table} WHERE {column} IS NOT NULL FOR UPDATE"
-        )
+        rows = await connection.fetch(f"SELECT ctid, {column} FROM ONLY {table} WHERE {column} IS NOT NULL FOR UPDATE")
         await connection.executemany(
             f"UPDATE ONLY {table} SET {column} = $2 WHERE ctid = $1",
             [(place, rewrite(value)) for place, value in rows],

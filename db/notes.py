@@ -42,9 +42,7 @@ async def add(db: Db, columns: Json) -> Note | None:
 
 
 async def get(db: Db, note_id: int, *, lock: bool = False) -> Note | None:
-    return row_as(
-        Note, await db.fetchrow(f"SELECT * FROM notes WHERE id = $1 {'FOR UPDATE' * lock}", note_id)
-    )
+    return row_as(Note, await db.fetchrow(f"SELECT * FROM notes WHERE id = $1 {'FOR UPDATE' * lock}", note_id))
 
 
 async def of_messages(db: Db, message_ids: Sequence[int], *, lock: bool = False) -> list[Note]:
@@ -96,9 +94,7 @@ async def mark_progress_shown(db: Db, note: Note, claim: UUID) -> Note | None:
     return row_as(Note, record)
 
 
-async def finish(
-    db: Db, note: Note, claim: UUID, state: str, reason: Json | None, elapsed: float
-) -> Note | None:
+async def finish(db: Db, note: Note, claim: UUID, state: str, reason: Json | None, elapsed: float) -> Note | None:
     """None when the note was erased, queued anew or taken over while it ran."""
     record = await db.fetchrow(
         f"""UPDATE notes SET state = $4, reason = $5, progress = NULL, finished_at = now(),
@@ -154,9 +150,7 @@ async def recent_direct_channels(db: Db, limit: int) -> list[int]:
 
 
 async def forget_expired_links(db: Db) -> None:
-    await db.execute(
-        "UPDATE notes SET url = NULL WHERE url IS NOT NULL AND finished_at < now() - interval '1 day'"
-    )
+    await db.execute("UPDATE notes SET url = NULL WHERE url IS NOT NULL AND finished_at < now() - interval '1 day'")
 
 
 async def delete(db: Db, note_id: int) -> None:

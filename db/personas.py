@@ -76,9 +76,7 @@ async def set_sprite(db: Db, persona_id: int, name: str, png: bytes) -> None:
 
 async def delete_sprite(db: Db, persona_id: int, name: str) -> bool:
     return bool(
-        await db.fetchval(
-            "DELETE FROM sprites WHERE persona_id = $1 AND name = $2 RETURNING true", persona_id, name
-        )
+        await db.fetchval("DELETE FROM sprites WHERE persona_id = $1 AND name = $2 RETURNING true", persona_id, name)
     )
 
 

@@ -14,9 +14,7 @@ from db.errors import DatabaseSetupError
 
 if TYPE_CHECKING:
     Pool: TypeAlias = asyncpg.Pool[asyncpg.Record]
-    Connection: TypeAlias = (
-        asyncpg.Connection[asyncpg.Record] | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
-    )
+    Connection: TypeAlias = asyncpg.Connection[asyncpg.Record] | asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
 else:
     Pool, Connection = asyncpg.Pool, asyncpg.Connection
 
@@ -25,12 +23,8 @@ POOL_SIZE = 10
 _CONNECT_SECONDS = 10
 _CLOSE_SECONDS = 5
 # The login runs to the last @ before the options, so a password may hold unescaped punctuation.
-_URL = re.compile(
-    r"(?is)postgres(?:ql)?(?:\+\w+)?://(?:(?P<login>[^/:?]*(?::(?:(?!\?\w+=).)*)?)@)?(?P<rest>.*)"
-)
-_BAD_URL = (
-    "DATABASE_URL is not a PostgreSQL address. Write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
-)
+_URL = re.compile(r"(?is)postgres(?:ql)?(?:\+\w+)?://(?:(?P<login>[^/:?]*(?::(?:(?!\?\w+=).)*)?)@)?(?P<rest>.*)")
+_BAD_URL = "DATABASE_URL is not a PostgreSQL address. Write it as postgresql://USER:PASSWORD@HOST:5432/DATABASE."
 # Hosts add these for other drivers. asyncpg would send them to the server, which refuses them.
 _FOREIGN_OPTIONS = {"channel_binding", "connect_timeout", "pgbouncer", "schema"}
 

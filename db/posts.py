@@ -107,9 +107,7 @@ async def release_payloads(db: Db, delivery_id: int) -> None:
     await db.execute("UPDATE posts SET body = NULL, file = NULL WHERE delivery_id = $1", delivery_id)
 
 
-async def record_echo(
-    db: Db, channel_id: int, message_id: int, nonce: str | None, fingerprint: str
-) -> list[int]:
+async def record_echo(db: Db, channel_id: int, message_id: int, nonce: str | None, fingerprint: str) -> list[int]:
     """Note that the gateway saw an unsettled post. Returns deliveries that had been given up as unconfirmed."""
     records = await db.fetch(
         """UPDATE posts SET echo_id = $2 FROM deliveries

@@ -17,9 +17,7 @@ class Chosen:
     entitled: bool
 
 
-async def load(
-    db: Db, guild_id: int | None, user_id: int, channel_ids: Sequence[int], skus: Sequence[int]
-) -> Chosen:
+async def load(db: Db, guild_id: int | None, user_id: int, channel_ids: Sequence[int], skus: Sequence[int]) -> Chosen:
     """Everything that bears on one member in one place. Never cached, so a change holds at once everywhere."""
     record = await db.fetchrow(
         """SELECT preferences AS server, automod,
@@ -81,10 +79,7 @@ async def of_channels(db: Db, guild_id: int) -> dict[int, Json]:
 
 
 async def persona_channels(db: Db) -> set[int]:
-    return {
-        record[0]
-        for record in await db.fetch("SELECT channel_id FROM channels WHERE preferences ? 'persona_id'")
-    }
+    return {record[0] for record in await db.fetch("SELECT channel_id FROM channels WHERE preferences ? 'persona_id'")}
 
 
 async def set_automod(db: Db, guild_id: int, rules: list[Json]) -> None:

@@ -30,9 +30,7 @@ async def mark_others_left(db: Db, guild_ids: Sequence[int], shard: int, shard_c
 
 
 async def departed(db: Db, days: float) -> list[int]:
-    records = await db.fetch(
-        "SELECT guild_id FROM servers WHERE left_at < now() - $1::float * interval '1 day'", days
-    )
+    records = await db.fetch("SELECT guild_id FROM servers WHERE left_at < now() - $1::float * interval '1 day'", days)
     return [record[0] for record in records]
 
 

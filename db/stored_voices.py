@@ -62,9 +62,7 @@ async def set_remote(db: Db, label: str, remote_id: str, expires_at: datetime | 
 
 
 async def doom(db: Db, label: str) -> None:
-    await db.execute(
-        "UPDATE stored_voices SET doomed_at = coalesce(doomed_at, now()) WHERE label = $1", label
-    )
+    await db.execute("UPDATE stored_voices SET doomed_at = coalesce(doomed_at, now()) WHERE label = $1", label)
 
 
 async def doom_outdated(db: Db) -> None:

@@ -50,15 +50,11 @@ async def save(db: Db, text: StoredText, words: Sequence[str]) -> None:
 
 
 async def of_note(db: Db, note_id: int) -> StoredText | None:
-    return row_as(
-        StoredText, await db.fetchrow(f"SELECT {_SELECTED} FROM transcripts WHERE note_id = $1", note_id)
-    )
+    return row_as(StoredText, await db.fetchrow(f"SELECT {_SELECTED} FROM transcripts WHERE note_id = $1", note_id))
 
 
 async def of_messages(db: Db, channel_id: int, message_ids: Sequence[int]) -> list[StoredText]:
-    return await _where(
-        db, "channel_id = $1 AND message_id = ANY($2) ORDER BY note_id", channel_id, message_ids
-    )
+    return await _where(db, "channel_id = $1 AND message_id = ANY($2) ORDER BY note_id", channel_id, message_ids)
 
 
 async def of_member(db: Db, user_id: int) -> list[StoredText]:
@@ -66,9 +62,7 @@ async def of_member(db: Db, user_id: int) -> list[StoredText]:
 
 
 async def delete_of_message(db: Db, channel_id: int, message_id: int) -> None:
-    await db.execute(
-        "DELETE FROM transcripts WHERE channel_id = $1 AND message_id = $2", channel_id, message_id
-    )
+    await db.execute("DELETE FROM transcripts WHERE channel_id = $1 AND message_id = $2", channel_id, message_id)
 
 
 async def recent_in_channel(db: Db, channel_id: int, before: int, limit: int) -> list[StoredText]:

@@ -51,9 +51,7 @@ async def is_open(db: Db, message_id: int) -> bool:
 
 
 async def wake_waiting_for(db: Db, message_id: int) -> None:
-    turn_id = await db.fetchval(
-        "SELECT id FROM turns WHERE message_id = $1 AND details IS NOT NULL", message_id
-    )
+    turn_id = await db.fetchval("SELECT id FROM turns WHERE message_id = $1 AND details IS NOT NULL", message_id)
     if turn_id is not None:
         await work.wake(db, work.Kind.TURN, turn_id, work.Lane.HOSTED)
 
@@ -63,9 +61,7 @@ async def cancel(db: Db, message_ids: list[int]) -> None:
 
 
 async def voice_is_off(db: Db, channel_id: int) -> bool:
-    return bool(
-        await db.fetchval("SELECT off_until > now() FROM voice_failures WHERE channel_id = $1", channel_id)
-    )
+    return bool(await db.fetchval("SELECT off_until > now() FROM voice_failures WHERE channel_id = $1", channel_id))
 
 
 async def count_voice_failure(db: Db, channel_id: int, limit: int, off_seconds: int) -> bool:

@@ -114,9 +114,7 @@ async def claim(db: Db, kind: str, row_id: int, job_id: int) -> Claim | None:
 
 async def finish(db: Db, held: Claim) -> None:
     """Drop the work, unless it was woken again while it ran."""
-    if not await db.fetchval(
-        "DELETE FROM work WHERE claim = $1 AND due_at IS NULL RETURNING true", held.token
-    ):
+    if not await db.fetchval("DELETE FROM work WHERE claim = $1 AND due_at IS NULL RETURNING true", held.token):
         await release(db, held, delay=None, lane=held.lane, crashes=0)
 
 

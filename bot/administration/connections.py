@@ -121,12 +121,8 @@ class Connections:
         async with transaction(self._pool) as db:
             connection = await self._save(db, owner, new.provider.name, new.url, key, user_id)
             if len(await connections.of_owner(db, owner.id)) > MAX_CONNECTIONS:
-                raise Refusal(
-                    "{limit} providers have been added already, which is the limit.", limit=MAX_CONNECTIONS
-                )
-            wanted = {
-                slot: model for slot, model in new.slots.items() if slot in VOICE_SLOTS or not voices_only
-            }
+                raise Refusal("{limit} providers have been added already, which is the limit.", limit=MAX_CONNECTIONS)
+            wanted = {slot: model for slot, model in new.slots.items() if slot in VOICE_SLOTS or not voices_only}
             filled = [
                 slot
                 for slot, model in wanted.items()
@@ -152,18 +148,14 @@ class Connections:
         if slot not in provider.serves:
             raise Refusal("{name} cannot fill the {slot} slot.", name=provider.label, slot=slot.value)
         typed = (model or "").strip()
-        chosen = next(
-            (each for each in provider.roles[slot].models if name_key(each) == name_key(typed)), typed
-        )
+        chosen = next((each for each in provider.roles[slot].models if name_key(each) == name_key(typed)), typed)
         chosen = chosen or provider.roles[slot].default
         try:
             usable = slot not in VOICE_SLOTS or provider.abilities(slot, chosen).sources
         except SpeechError as error:
             raise _refusal(error) from None
         if not usable:
-            raise Refusal(
-                "{name} cannot fill the {slot} slot.", name=f"{provider.label} ({chosen})", slot=slot.value
-            )
+            raise Refusal("{name} cannot fill the {slot} slot.", name=f"{provider.label} ({chosen})", slot=slot.value)
         async with transaction(self._pool) as db:
             await connections.fill_slot(db, connection, slot, chosen, replace=True)
             await attempts.mark_healthy(db, health_key(connection.id, slot))

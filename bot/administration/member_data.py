@@ -17,9 +17,7 @@ _ZIP_OVERHEAD = 4096
 
 async def export(pool: Pool, user_id: int, max_bytes: int) -> list[bytes]:
     """ZIP files that each fit an upload. Keys are left out."""
-    files = {
-        f"{name}.json": text.encode() for name, text in (await erasure.export_member(pool, user_id)).items()
-    }
+    files = {f"{name}.json": text.encode() for name, text in (await erasure.export_member(pool, user_id)).items()}
     for sample in await samples.supplied_by(pool, user_id):
         files[f"sample-{sample.id}.wav"] = await samples.audio(pool, sample.id) or b""
     return await asyncio.to_thread(_archives, files, max_bytes - _ZIP_OVERHEAD)

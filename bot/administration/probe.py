@@ -22,9 +22,7 @@ from bot.targets.chain import Unserved
 from bot.targets.target import Target
 from bot.transcription.pipeline import Listener, Listening
 
-SENTENCE = (
-    "The quick brown fox jumps over the lazy dog, and then it runs all the way home to rest in the shade."
-)
+SENTENCE = "The quick brown fox jumps over the lazy dog, and then it runs all the way home to rest in the shade."
 RECORDING = Path(str(resources.files("bot.administration") / "probe.ogg"))
 """`SENTENCE` in the default built-in voice, so that a process without engines can test the others."""
 
@@ -62,23 +60,17 @@ class Probe:
                 await self._speak(subject, profile, target)
         except Unserved as unserved:
             miss = unserved.misses[0] if unserved.misses else None
-            return Finding(
-                target, False, miss.why if miss else unserved.why, miss.attempt_id if miss else None
-            )
+            return Finding(target, False, miss.why if miss else unserved.why, miss.attempt_id if miss else None)
         except Refusal as refusal:
             return Finding(target, False, refusal.phrase)
-        return Finding(
-            target, True, phrase("works ({seconds} s)", seconds=round(time.monotonic() - began, 1))
-        )
+        return Finding(target, True, phrase("works ({seconds} s)", seconds=round(time.monotonic() - began, 1)))
 
     async def _transcribe(self, subject: str, profile: Profile, target: Target) -> None:
         async def only(_: Profile) -> list[Target]:
             return [target]
 
         async with decode(RECORDING, max_seconds=30) as recording:
-            heard = await self._listener.whole(
-                recording, Listening(subject, profile, only, Hints(), probing=True)
-            )
+            heard = await self._listener.whole(recording, Listening(subject, profile, only, Hints(), probing=True))
         if not heard.segments:
             raise Refusal("it heard no words in the test recording")
 

@@ -32,9 +32,7 @@ async def usage_view(db: Db, settings: Settings, profile: Profile, t: Wording) -
     days = await budgets.days(db, profile.place.server_id or 0, first)
     lines = await _budget_lines(db, settings, profile, t)
     lines.append(t("**Last {days} days**", days=DAYS))
-    lines += [
-        _total(t, scope, own) for scope in Scope if (own := [day for day in days if day.scope == scope])
-    ]
+    lines += [_total(t, scope, own) for scope in Scope if (own := [day for day in days if day.scope == scope])]
     if not days:
         return Part("\n".join([*lines, t("Nothing yet.")]))
     return Part(
@@ -100,15 +98,10 @@ def _chart(t: Wording, first: date, days: list[Day]) -> bytes:
             draw,
             number * _PANEL,
             title,
-            [
-                ((day.day - first).days, Scope(day.scope), value)
-                for day, value in zip(days, values, strict=True)
-            ],
+            [((day.day - first).days, Scope(day.scope), value) for day, value in zip(days, values, strict=True)],
         )
     for offset in range(0, DAYS, 7):
-        draw.text(
-            (_LEFT + offset * _BAR, 2 * _PANEL - 4), f"{first + timedelta(days=offset):%m-%d}", fill=_INK
-        )
+        draw.text((_LEFT + offset * _BAR, 2 * _PANEL - 4), f"{first + timedelta(days=offset):%m-%d}", fill=_INK)
     for number, (scope, colour) in enumerate(_COLOURS.items()):
         left, top = _LEFT + number * 160, 2 * _PANEL + 24
         draw.rectangle((left, top + 2, left + 12, top + 14), fill=colour)
@@ -129,7 +122,5 @@ def _panel(draw: ImageDraw.ImageDraw, top: int, title: str, bars: list[tuple[int
     for offset, scope, value in bars:
         if value and offset < DAYS:
             left, height = _LEFT + offset * _BAR, value / highest * (floor - ceiling)
-            draw.rectangle(
-                (left + 2, tops[offset] - height, left + _BAR - 3, tops[offset]), fill=_COLOURS[scope]
-            )
+            draw.rectangle((left + 2, tops[offset] - height, left + _BAR - 3, tops[offset]), fill=_COLOURS[scope])
             tops[offset] -= height

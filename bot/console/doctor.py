@@ -51,7 +51,9 @@ async def _speak(settings: Settings, speech: SpeechStack) -> VoiceMessage | None
         time.perf_counter() - began - (speech.host.load_seconds - loading),
         served.result.message,
     )
-    speed = f"{message.duration:.1f} s spoken and encoded in {elapsed:.2f} s ({message.duration / elapsed:.0f}x real time)"
+    speed = (
+        f"{message.duration:.1f} s spoken and encoded in {elapsed:.2f} s ({message.duration / elapsed:.0f}x real time)"
+    )
     _report("speak", True, f"{speed} by {t(served.target.name)}")
     return message
 
@@ -62,9 +64,7 @@ async def _hear(settings: Settings, speech: SpeechStack, message: VoiceMessage) 
         result = await transcribe(settings, speech, file.name)
     if result.error:
         return _report("transcribe", False, result.error)
-    _report(
-        "transcribe", True, f"in {result.elapsed:.2f} s ({message.duration / result.elapsed:.0f}x real time)"
-    )
+    _report("transcribe", True, f"in {result.elapsed:.2f} s ({message.duration / result.elapsed:.0f}x real time)")
     alike = SequenceMatcher(a=query_words(SENTENCE), b=query_words(result.text)).ratio()
     return _report("heard", alike >= _WORDS_THAT_MUST_MATCH, result.text)
 
@@ -75,18 +75,14 @@ async def main(settings: Settings, arguments: Namespace) -> bool:
     try:
         _report("ffmpeg", True, await ffmpeg_version())
     except (OSError, RuntimeError):
-        return _report(
-            "ffmpeg", False, "It does not run. Reinstall imageio-ffmpeg, or unset IMAGEIO_FFMPEG_EXE."
-        )
+        return _report("ffmpeg", False, "It does not run. Reinstall imageio-ffmpeg, or unset IMAGEIO_FFMPEG_EXE.")
     passed = await _database(settings)
     async with open_speech(settings) as speech:
         if settings.builtin_engines:
             for engine in (speech.recognizer, speech.piper):
                 await engine.prepare()
                 await engine.warm()
-            _report(
-                "engines", True, f"loaded in {speech.host.load_seconds:.1f} s, {speech.host.threads} threads"
-            )
+            _report("engines", True, f"loaded in {speech.host.load_seconds:.1f} s, {speech.host.threads} threads")
         message = await _speak(settings, speech)
         passed &= message is not None and await _hear(settings, speech, message)
     if arguments.channel and message:

@@ -20,11 +20,7 @@ _THREADS = (10, 11, 12)
 def _refusal(answer: Answer) -> str:
     if answer.status == 401:
         return "Discord refused the token"
-    return (
-        f"refused with status {answer.status}, code {answer.code}"
-        if answer.status
-        else "Discord did not answer"
-    )
+    return f"refused with status {answer.status}, code {answer.code}" if answer.status else "Discord did not answer"
 
 
 def _finding(answer: Answer) -> tuple[bool, str]:
@@ -78,20 +74,14 @@ class _Trials:
     async def by_webhook(self) -> None:
         in_thread = self._channel["type"] in _THREADS
         home = self._channel["parent_id"] if in_thread else self._channel["id"]
-        created = await self._rest.call(
-            Route("POST", "/channels/{}/webhooks", home), {"name": "Earshot test"}
-        )
+        created = await self._rest.call(Route("POST", "/channels/{}/webhooks", home), {"name": "Earshot test"})
         if created.verdict is not Verdict.OK:
-            self._report(
-                "webhook", False, f"none could be made ({_refusal(created)}); personas need Manage Webhooks"
-            )
+            self._report("webhook", False, f"none could be made ({_refusal(created)}); personas need Manage Webhooks")
             return
         address = f"{created.body['id']}/{created.body['token']}"
         query = {"wait": "true"} | ({"thread_id": self._channel["id"]} if in_thread else {})
         try:
-            self._report(
-                "webhook", *_finding(await self._post(Route("POST", "/webhooks/{}", address), {}, query))
-            )
+            self._report("webhook", *_finding(await self._post(Route("POST", "/webhooks/{}", address), {}, query)))
         finally:
             await self._rest.call(Route("DELETE", "/webhooks/{}", address))
 
@@ -106,9 +96,7 @@ async def report_routes(settings: Settings, channel_id: int, message: VoiceMessa
         rest = Rest(session, settings.discord_api_url, settings.require_token(), no_one_to_tell)
         channel = await rest.call(Route("GET", "/channels/{}", channel_id))
         if channel.verdict is not Verdict.OK:
-            return report(
-                "channel", False, f"{_refusal(channel)}. Check the id, and that the bot can see it."
-            )
+            return report("channel", False, f"{_refusal(channel)}. Check the id, and that the bot can see it.")
         trials = _Trials(rest, channel.body, message, report)
         passed = await trials.as_bot()
         await trials.by_webhook()

@@ -53,9 +53,7 @@ async def say(
     async def with_stored_voice(target: Target, source: Source, speak: Speak) -> Speech:
         """The one thing here that needs the database: a voice that fails to be deleted must be on record."""
         async with open_storage(settings) as storage:
-            return await StoredVoices(storage, speech.providers, speech.order).speak(
-                None, target, source, speak
-            )
+            return await StoredVoices(storage, speech.providers, speech.order).speak(None, target, source, speak)
 
     script = await speakable(settings, text, {}, "en")
     return await speech.speaker.speak(
@@ -77,17 +75,13 @@ async def _casting(speech: SpeechStack, arguments: Namespace) -> Casting:
 
 async def main(settings: Settings, arguments: Namespace) -> bool:
     try:
-        require_within_limits(
-            settings, description=arguments.voice_design or "", direction=arguments.direction or ""
-        )
+        require_within_limits(settings, description=arguments.voice_design or "", direction=arguments.direction or "")
         async with open_speech(settings) as speech:
             if settings.builtin_engines and not (arguments.voice_sample or arguments.voice_design):
                 await speech.piper.prepare()
             casting = await _casting(speech, arguments)
             began = time.perf_counter()
-            served = await say(
-                settings, speech, arguments.text, casting, arguments.voice_sample, arguments.direction
-            )
+            served = await say(settings, speech, arguments.text, casting, arguments.voice_sample, arguments.direction)
             elapsed = time.perf_counter() - began - speech.host.load_seconds
         await asyncio.to_thread(arguments.output.write_bytes, served.result.message.ogg)
     except Refusal as refusal:
@@ -111,9 +105,7 @@ async def main(settings: Settings, arguments: Namespace) -> bool:
         }
         print(json.dumps(result, ensure_ascii=False))
     else:
-        print(
-            f"{arguments.output}: {message.duration:.1f} s of speech by {_t(served.target.name)} ({voice})."
-        )
+        print(f"{arguments.output}: {message.duration:.1f} s of speech by {_t(served.target.name)} ({voice}).")
     return True
 
 

@@ -31,9 +31,7 @@ class Result:
     error: str | None = None
 
 
-async def transcribe(
-    settings: Settings, speech: SpeechStack, file: str, language: str | None = None
-) -> Result:
+async def transcribe(settings: Settings, speech: SpeechStack, file: str, language: str | None = None) -> Result:
     began, loading = time.perf_counter(), speech.host.load_seconds
     listening = Listening(file, OPERATOR, speech.listener.own_targets, OPERATOR.hints(language))
     try:
@@ -49,9 +47,7 @@ async def transcribe(
     except OSError as error:
         return Result(file, error=f"{error.strerror}.")
     except Refusal:
-        return Result(
-            file, error="The built-in engines are off, and EARSHOT_TRANSCRIPTION_PROVIDER is not set."
-        )
+        return Result(file, error="The built-in engines are off, and EARSHOT_TRANSCRIPTION_PROVIDER is not set.")
     except Unserved as unserved:
         return Result(file, error=explain(unserved))
     elapsed = time.perf_counter() - began - (speech.host.load_seconds - loading)
@@ -68,9 +64,7 @@ def explain(unserved: Unserved) -> str:
 async def main(settings: Settings, arguments: Namespace) -> bool:
     language = arguments.language and parse_language(arguments.language)
     if arguments.language and not language:
-        raise SetupError(
-            f"{arguments.language!r} is not a language that I know. Give a name or a code such as de."
-        )
+        raise SetupError(f"{arguments.language!r} is not a language that I know. Give a name or a code such as de.")
     succeeded = True
     async with open_speech(settings) as speech:
         if (targets := speech.listener.targets(OPERATOR)) and targets[0].is_builtin:

@@ -22,9 +22,7 @@ class TurnAdmission:
         self._settings = settings
         self._order = order
 
-    async def admit(
-        self, message_id: int, details: TurnDetails, *, addressed: bool, replied_to: int | None
-    ) -> None:
+    async def admit(self, message_id: int, details: TurnDetails, *, addressed: bool, replied_to: int | None) -> None:
         """`addressed`: a direct message or a mention. `replied_to`: a message that may be one of ours."""
         place, user_id = details.place, details.person.id
         if not is_served(self._settings, place, user_id):
@@ -32,9 +30,7 @@ class TurnAdmission:
         profile = await load_profile(self._pool, self._settings, place, user_id)
         if not self._order.of(profile, Slot.CHAT):
             return
-        answered = (
-            (await deliveries.of_messages(self._pool, [replied_to])).get(replied_to) if replied_to else None
-        )
+        answered = (await deliveries.of_messages(self._pool, [replied_to])).get(replied_to) if replied_to else None
         # A transcript is its speaker's words, so a reply to it is meant for them.
         is_reply = replied_to is not None and not (answered and answered.kind == Sort.TRANSCRIPT)
         if not (addressed or is_reply or profile.rules.persona_id):
@@ -43,8 +39,6 @@ class TurnAdmission:
         stored = details.model_copy(update={"persona_id": persona_id}).model_dump(mode="json")
         with suppress(Refusal):  # a full queue: someone typing that fast is not waiting for each answer
             async with transaction(self._pool) as db:
-                if turn := await turns.add(
-                    db, message_id, place.server_id, place.channel_id, user_id, stored
-                ):
+                if turn := await turns.add(db, message_id, place.server_id, place.channel_id, user_id, stored):
                     waiting = await take_place(db, self._settings, place, user_id)
                     await enqueue(db, Kind.TURN, turn.id, Lane.HOSTED, waiting, place, user_id)

@@ -8,7 +8,7 @@ from bot.messages.markup import storable
 from bot.policy.profile import Profile
 from bot.speech.contracts import ChatAnswer, Slot
 from bot.speech.providers.service import Providers
-from bot.speech.script import _without_thoughts as without_thoughts
+from bot.speech.script import without_thoughts as without_thoughts
 from bot.targets.chain import Chain, Errand
 from bot.targets.order import Order
 from bot.targets.target import Target
@@ -27,11 +27,7 @@ class ChatModel:
 
     def targets(self, profile: Profile, *, only_own_content: bool) -> list[Target]:
         """A URL that the member typed is left out unless all that it would get is their own."""
-        return [
-            each
-            for each in self._order.of(profile, Slot.CHAT)
-            if only_own_content or not each.is_members_own_url
-        ]
+        return [each for each in self._order.of(profile, Slot.CHAT) if only_own_content or not each.is_members_own_url]
 
     async def ask(
         self,
@@ -52,9 +48,7 @@ class ChatModel:
             return await self._providers.chat(target.endpoint).complete(messages(target), tools)
 
         def charge(answer: ChatAnswer) -> Amount:
-            return Amount(
-                characters=len(answer.text) + sum(len(call.arguments) for call in answer.tool_calls)
-            )
+            return Amount(characters=len(answer.text) + sum(len(call.arguments) for call in answer.tool_calls))
 
         errand = Errand(
             subject,

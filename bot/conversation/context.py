@@ -29,9 +29,7 @@ async def fetch_history(pool: Pool, rest: Rest, turn: Turn) -> tuple[Line, ...]:
     route = Route("GET", "/channels/{}/messages", turn.channel_id)
     answer = await rest.call(route, query={"before": turn.message_id, "limit": HISTORY_MESSAGES})
     messages = answer.body if answer.verdict is Verdict.OK else []
-    ours = (
-        await deliveries.of_messages(pool, [int(message["id"]) for message in messages]) if messages else {}
-    )
+    ours = await deliveries.of_messages(pool, [int(message["id"]) for message in messages]) if messages else {}
     lines = []
     for message in sorted(messages, key=lambda each: int(each["id"])):
         message_id, author = int(message["id"]), message["author"]
@@ -51,9 +49,7 @@ async def fetch_history(pool: Pool, rest: Rest, turn: Turn) -> tuple[Line, ...]:
                 )
         elif not author.get("bot") and not message.get("webhook_id"):
             name = author.get("global_name") or author["username"]
-            lines.append(
-                Line(message_id=message_id, author_id=int(author["id"]), name=name, text=message["content"])
-            )
+            lines.append(Line(message_id=message_id, author_id=int(author["id"]), name=name, text=message["content"]))
     return tuple(lines)
 
 
@@ -69,20 +65,14 @@ class Context:
     heard: bool  # the turn's own message has a transcript
 
     def messages(self, persona: Persona | None, *, only_requesters: bool) -> list[dict[str, Any]]:
-        character = (
-            f"You are {persona.name}. {persona.prompt or ''}"
-            if persona
-            else "You are Earshot, a helpful bot."
-        )
+        character = f"You are {persona.name}. {persona.prompt or ''}" if persona else "You are Earshot, a helpful bot."
         shown = [entry.message for entry in self.entries if entry.is_requesters or not only_requesters]
         return [{"role": "system", "content": f"{character.strip()}\n\n{_GROUND_RULES}"}, *shown]
 
 
 async def build_context(pool: Pool, turn: Turn, details: TurnDetails) -> Context:
     """Members who opted out, or allow only built-in engines, are left out but for what they type to the bot."""
-    latest = Line(
-        message_id=turn.message_id, author_id=turn.user_id, name=details.person.name, text=details.text
-    )
+    latest = Line(message_id=turn.message_id, author_id=turn.user_id, name=details.person.name, text=details.text)
     lines = [*(details.history or ()), latest]
     texts = [
         each
@@ -93,9 +83,7 @@ async def build_context(pool: Pool, turn: Turn, details: TurnDetails) -> Context
         pool, [*(line.author_id for line in lines), *(text.user_id for text in texts)]
     )
     private = {
-        user_id
-        for user_id, each in chosen.items()
-        if MemberPreferences.model_validate(each).privacy is not Privacy.ANY
+        user_id for user_id, each in chosen.items() if MemberPreferences.model_validate(each).privacy is not Privacy.ANY
     }
     texts = [text for text in texts if text.user_id not in private]
     entries = []

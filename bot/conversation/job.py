@@ -54,9 +54,7 @@ class TurnJob:
         details = TurnDetails.model_validate(turn.details)
         profile = await load_profile(self._pool, self._settings, details.place, turn.user_id)
         persona = await personas.get(self._pool, details.persona_id) if details.persona_id else None
-        run = _Run(
-            job, turn, details.model_copy(update={"persona_id": persona and persona.id}), profile, persona
-        )
+        run = _Run(job, turn, details.model_copy(update={"persona_id": persona and persona.id}), profile, persona)
         if job.exhausted:
             await self._end(run, details.unsaid)
             return
@@ -76,9 +74,7 @@ class TurnJob:
         generation = await generations.get(self._pool, speaking.generation_id)
         if generation and generation.state in ("waiting", "posting"):
             raise Again(10 * _POLL_SECONDS)
-        reason = (
-            (generation.result or {}).get("failure") if generation and generation.state == "failed" else None
-        )
+        reason = (generation.result or {}).get("failure") if generation and generation.state == "failed" else None
         status = "sent" if reason is None else "unconfirmed" if reason == Ending.UNCONFIRMED else "failed"
         result = [voice_tool.result_message(speaking.call_id, status, reason)] if speaking.call_id else []
         async with transaction(self._pool) as db:
@@ -92,9 +88,7 @@ class TurnJob:
             )
 
     async def _answer(self, run: _Run) -> None:
-        if (
-            run.details.voice_over and not run.details.exchange
-        ):  # the answer itself was spoken, or failed to be
+        if run.details.voice_over and not run.details.exchange:  # the answer itself was spoken, or failed to be
             await self._end(run, run.details.unsaid)
             return
         context = await self._context(run)
@@ -108,9 +102,7 @@ class TurnJob:
             why = unserved.why if unserved.misses else phrase("no chat service may be used for this")
             await self._end(run, run.details.unsaid, None if run.details.exchange else why)
             return
-        wanted = {ReplyMode.VOICE: True, ReplyMode.SAME: context.heard}.get(
-            run.profile.rules.reply_mode, False
-        )
+        wanted = {ReplyMode.VOICE: True, ReplyMode.SAME: context.heard}.get(run.profile.rules.reply_mode, False)
         if can_speak and (answer.tool_calls or (wanted and answer.text)):
             if not await until_stored(lambda: self._speak(run, answer)):
                 await self._answer(run)
@@ -122,16 +114,10 @@ class TurnJob:
         """History is fetched first, while the note is still being transcribed."""
         turn = run.turn
         if run.details.history is None:
-            run.details = run.details.model_copy(
-                update={"history": await fetch_history(self._pool, self._rest, turn)}
-            )
+            run.details = run.details.model_copy(update={"history": await fetch_history(self._pool, self._rest, turn)})
         waited = (datetime.now(UTC) - turn.created_at).total_seconds()
-        may_wait = (
-            run.details.has_audio and waited < self._settings.turn_wait_seconds and not run.details.exchange
-        )
-        if may_wait and any(
-            note.state == "waiting" for note in await notes.of_messages(self._pool, [turn.message_id])
-        ):
+        may_wait = run.details.has_audio and waited < self._settings.turn_wait_seconds and not run.details.exchange
+        if may_wait and any(note.state == "waiting" for note in await notes.of_messages(self._pool, [turn.message_id])):
             if turn.step == 0:
                 async with transaction(self._pool) as db:
                     await self._step(db, run)
@@ -154,9 +140,7 @@ class TurnJob:
                 )
             ]
         subject = f"turn:{run.turn.id}:{len(run.details.exchange)}"
-        return await self._chat.ask(
-            subject, run.profile, messages, only_own_content=run.persona is None, tools=tools
-        )
+        return await self._chat.ask(subject, run.profile, messages, only_own_content=run.persona is None, tools=tools)
 
     async def _speak(self, run: _Run, answer: ChatAnswer) -> bool:
         """False: it cannot be spoken, and that has been recorded as the tool's result. A turn speaks once."""
@@ -201,9 +185,7 @@ def _new_text(details: TurnDetails, answer: ChatAnswer) -> str | None:
     words = set(query_words(answer.text))
     if details.said and words <= set(query_words(details.said)):
         return None
-    called = [
-        each.script for each in map(voice_tool.arguments_of, answer.tool_calls) if each and not details.said
-    ]
+    called = [each.script for each in map(voice_tool.arguments_of, answer.tool_calls) if each and not details.said]
     if details.unsaid and not set(query_words(details.unsaid)) <= words:
         return details.unsaid
     return answer.text or next(iter(called), None)

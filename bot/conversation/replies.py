@@ -29,9 +29,9 @@ SILENCE_MINUTES = 10
 
 
 def _request(details: TurnDetails, **more: str | None) -> tuple[VoiceRequest, Rights]:
-    request = VoiceRequest(
-        place=details.place, person=details.person, persona_id=details.persona_id
-    ).model_copy(update=more)
+    request = VoiceRequest(place=details.place, person=details.person, persona_id=details.persona_id).model_copy(
+        update=more
+    )
     return request, Rights(
         Standing(Permissions(details.permissions), details.person.role_ids),
         Permissions(details.bot_permissions),
@@ -40,9 +40,7 @@ def _request(details: TurnDetails, **more: str | None) -> tuple[VoiceRequest, Ri
 
 def _address(turn: Turn, details: TurnDetails, name: str, sort: Sort) -> Address:
     place = details.place
-    return Address(
-        f"turn:{turn.id}:{name}", sort, Way.BOT, place.locale, turn.user_id, place, turn.message_id
-    )
+    return Address(f"turn:{turn.id}:{name}", sort, Way.BOT, place.locale, turn.user_id, place, turn.message_id)
 
 
 class Replies:
@@ -73,9 +71,7 @@ class Replies:
         direction = direction and direction[: self._settings.max_direction_characters]
         request, rights = _request(details, script=script, direction=direction, sprite=sprite)
         _, steps = await self._voices.check(db, request, rights)
-        generation = await self._voices.add(
-            db, f"turn:{turn.id}:{turn.step}", request, steps, {"turn_id": turn.id}
-        )
+        generation = await self._voices.add(db, f"turn:{turn.id}:{turn.step}", request, steps, {"turn_id": turn.id})
         assert generation is not None
         return generation.id
 
@@ -103,9 +99,7 @@ class Replies:
         await ledger.show(db, _address(turn, details, "failure", Sort.NOTICE), [Part(f"-# {content}")])
 
     async def count_failure(self, db: Transaction, turn: Turn, details: TurnDetails) -> None:
-        if await turns.count_voice_failure(
-            db, turn.channel_id, FAILURES_BEFORE_SILENCE, SILENCE_MINUTES * 60
-        ):
+        if await turns.count_voice_failure(db, turn.channel_id, FAILURES_BEFORE_SILENCE, SILENCE_MINUTES * 60):
             content = Wording(details.place.locale)(
                 "Speaking failed {number} times in a row, so I will answer in text here for {minutes} minutes.",
                 number=FAILURES_BEFORE_SILENCE,

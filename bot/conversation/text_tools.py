@@ -55,11 +55,7 @@ class TextTools:
             return None
         before, after = Counter(query_words(text.text)), Counter(query_words(tidied))
         kept, added = (before & after).total(), (after - before).total()
-        faithful = (
-            kept >= _MIN_WORDS_KEPT * before.total() - 2
-            and kept
-            and added <= _MAX_WORDS_ADDED * after.total()
-        )
+        faithful = kept >= _MIN_WORDS_KEPT * before.total() - 2 and kept and added <= _MAX_WORDS_ADDED * after.total()
         return tidied if faithful and tidied != text.text else None
 
     async def _ask(self, reader: Profile, speaker: Profile, text: StoredText, task: str) -> str:

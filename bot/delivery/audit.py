@@ -14,7 +14,5 @@ async def record(db: Transaction, profile: Profile, part: Part, key: str | None 
     channel_id = profile.server.log_channel_id
     if channel_id:
         place = profile.place.model_copy(update={"channel_id": channel_id, "parent_id": None})
-        await ledger.show(
-            db, Address(f"log:{key or uuid4()}", Sort.LOG, Way.BOT, place.locale, place=place), [part]
-        )
+        await ledger.show(db, Address(f"log:{key or uuid4()}", Sort.LOG, Way.BOT, place.locale, place=place), [part])
     return bool(channel_id)

@@ -60,9 +60,7 @@ class Doubts:
             if post.empty_scans + 1 >= _SCANS_THAT_PROVE_ABSENCE:
                 return None
             await posts.mark_scan_empty(self._pool, post)
-        raise Again(
-            min(unsettled, self._settle.total_seconds()) if unsettled > 0 else self._settle.total_seconds()
-        )
+        raise Again(min(unsettled, self._settle.total_seconds()) if unsettled > 0 else self._settle.total_seconds())
 
     async def _search(self, delivery: Delivery, post: Post) -> int | None:
         assert post.sending_since is not None and post.attempt_ends_at is not None

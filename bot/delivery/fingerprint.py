@@ -7,9 +7,7 @@ from collections.abc import Iterable
 from db.access import Json
 
 
-def fingerprint(
-    content: str, file_names: Iterable[str], button_ids: Iterable[str], reply_to: int | None
-) -> str:
+def fingerprint(content: str, file_names: Iterable[str], button_ids: Iterable[str], reply_to: int | None) -> str:
     """Only the content's letters and digits count, since Discord may trim or rewrite the rest."""
     letters = "".join(filter(str.isalnum, content))
     carried = [letters, sorted(file_names), sorted(button_ids), reply_to]
@@ -22,10 +20,6 @@ def fingerprint_of(message: Json) -> str:
     return fingerprint(
         message.get("content") or "",
         [each["filename"] for each in message.get("attachments") or ()],
-        [
-            each.get("custom_id", "")
-            for row in message.get("components") or ()
-            for each in row.get("components", ())
-        ],
+        [each.get("custom_id", "") for row in message.get("components") or () for each in row.get("components", ())],
         int(reply_to) if reply_to else None,
     )

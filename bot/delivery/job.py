@@ -55,9 +55,7 @@ class DeliveryJob:
                     if not rechecked and not (post.withdrawn or post.message_id or post.sending_since):
                         await self._recheck(delivery)
                         rechecked = True
-                    await self._sender.advance(
-                        delivery, post, _reply_target(delivery, parts, post), job.claim
-                    )
+                    await self._sender.advance(delivery, post, _reply_target(delivery, parts, post), job.claim)
                     continue
             except Ended as ended:
                 ending = ended.ending
@@ -70,11 +68,7 @@ class DeliveryJob:
     async def _recheck(self, delivery: Delivery) -> None:
         recheck = self._rechecks.get(delivery.kind)
         try:
-            if (
-                recheck
-                and delivery.waited_seconds > RECHECK_AFTER_SECONDS
-                and (ending := await recheck(delivery))
-            ):
+            if recheck and delivery.waited_seconds > RECHECK_AFTER_SECONDS and (ending := await recheck(delivery)):
                 raise Ended(ending)
         except Unanswered:
             raise Setback from None
@@ -104,13 +98,9 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
     if not await deliveries.end(db, delivery, _STATES.get(ending, "failed"), ending):
         return False
     if ending:
-        log.warning(
-            "A delivery ended unshown", extra={"id": delivery.id, "kind": delivery.kind, "reason": ending}
-        )
+        log.warning("A delivery ended unshown", extra={"id": delivery.id, "kind": delivery.kind, "reason": ending})
         # Nobody is offered a resend of these, so their text has no reason to stay.
-        offered = delivery.kind == Sort.VOICE or (
-            ending is Ending.UNCONFIRMED and delivery.kind not in ledger.PRIVATE
-        )
+        offered = delivery.kind == Sort.VOICE or (ending is Ending.UNCONFIRMED and delivery.kind not in ledger.PRIVATE)
         if not offered or not is_resendable(ending):
             await posts.release_payloads(db, delivery.id)
     elif (
@@ -118,9 +108,7 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
         and delivery.route == Way.WEBHOOK
         and (identity := delivery.identity or {}).get("persona_id")
     ):
-        await personas.remember_appearance(
-            db, delivery.channel_id, identity["persona_id"], identity["sprite"]
-        )
+        await personas.remember_appearance(db, delivery.channel_id, identity["persona_id"], identity["sprite"])
     if delivery.kind == Sort.VOICE and delivery.generation_id:
         await work.wake(db, Kind.RECEIPT, delivery.generation_id, Lane.DELIVERY)
     elif ending in (Ending.UNCONFIRMED, Ending.ABANDONED) and delivery.kind in (Sort.TRANSCRIPT, Sort.REPLY):
@@ -138,7 +126,5 @@ async def _tell_requester(db: Transaction, delivery: Delivery, ending: Ending) -
             ending,
             resendable=is_resendable(ending),
         )
-        address = ledger.direct_message(
-            f"undelivered:{delivery.id}:{ending}", delivery.user_id, delivery.locale
-        )
+        address = ledger.direct_message(f"undelivered:{delivery.id}:{ending}", delivery.user_id, delivery.locale)
         await ledger.show(db, address, [part])

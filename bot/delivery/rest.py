@@ -87,9 +87,7 @@ class Rest:
         except TimeoutError:
             return Answer(Verdict.LATER, retry_after=0.1)
         try:
-            wait = max(
-                bucket.wait(spare=0 if urgent else 1), self._limits.everything.wait(spare=0) * route.as_bot
-            )
+            wait = max(bucket.wait(spare=0 if urgent else 1), self._limits.everything.wait(spare=0) * route.as_bot)
             if wait > (_PATIENCE_SECONDS if urgent else 0):
                 return Answer(Verdict.LATER, retry_after=wait)
             if wait:
@@ -116,9 +114,7 @@ class Rest:
     ) -> Answer:
         if asyncio.get_running_loop().time() >= deadline:
             return Answer(Verdict.LATER)
-        headers = {"User-Agent": _USER_AGENT} | (
-            {"Authorization": f"Bot {self._token}"} if route.as_bot else {}
-        )
+        headers = {"User-Agent": _USER_AGENT} | ({"Authorization": f"Bot {self._token}"} if route.as_bot else {})
         content: dict[str, Any] = {"data": _multipart(payload, upload)} if upload else {"json": payload}
         try:
             async with (

@@ -69,9 +69,7 @@ class Sender:
             return
         if repeatable:
             post = next(
-                each
-                for each in await posts.of_delivery(self._pool, delivery.id)
-                if each.position == post.position
+                each for each in await posts.of_delivery(self._pool, delivery.id) if each.position == post.position
             )
         if message_id := await self._doubts.settle(delivery, post):
             await posts.mark_shown(self._pool, post, message_id, post.sending_revision)
@@ -104,9 +102,7 @@ class Sender:
         query = door.query | ({"wait": "true", "with_components": "true"} if way is Way.WEBHOOK else {})
         with STAGE_SECONDS.labels("post").time():
             answer = await self._rest.call(
-                Route(
-                    "POST", door.template + "/messages" * door.template.startswith("/channels"), door.major
-                ),
+                Route("POST", door.template + "/messages" * door.template.startswith("/channels"), door.major),
                 payload,
                 upload=requests.upload_of(post),
                 query=query,
@@ -118,9 +114,7 @@ class Sender:
         return await self._record(delivery, begun, answer, repeat=repeat)
 
     async def _record(self, delivery: Delivery, post: Post, answer: Answer, *, repeat: bool) -> bool:
-        message_id = (
-            answer.body.get("id") if answer.verdict is Verdict.OK and isinstance(answer.body, dict) else None
-        )
+        message_id = answer.body.get("id") if answer.verdict is Verdict.OK and isinstance(answer.body, dict) else None
         if message_id:
             await until_stored(lambda: self._record_sent(delivery, post, int(message_id), answer))
             return True
@@ -128,9 +122,7 @@ class Sender:
             await posts.mark_shown(self._pool, post, None, post.revision)
             return True
         certain = not repeat and answer.verdict in (Verdict.LATER, Verdict.REFUSED)
-        await until_stored(
-            lambda: (posts.mark_not_sent if certain else posts.mark_attempt_over)(self._pool, post)
-        )
+        await until_stored(lambda: (posts.mark_not_sent if certain else posts.mark_attempt_over)(self._pool, post))
         if answer.verdict is not Verdict.REFUSED:
             raise Setback(answer.retry_after)
         if not repeat:
@@ -173,9 +165,7 @@ class Sender:
             urgent=not delivery.interim,
         )
         if answer.verdict is Verdict.OK or answer.code == UNKNOWN_MESSAGE:
-            message_id = (
-                post.message_id or (isinstance(answer.body, dict) and int(answer.body.get("id", 0))) or None
-            )
+            message_id = post.message_id or (isinstance(answer.body, dict) and int(answer.body.get("id", 0))) or None
             await posts.mark_shown(self._pool, post, message_id, post.revision)
         else:
             await self._change_failed(delivery, door, answer)
@@ -185,9 +175,7 @@ class Sender:
             # Without its webhook, the bot can still delete it where it has Manage Messages.
             own = await self._door_to_change(delivery, post)
             door = own or _Door("/channels/{}", delivery.channel_id)
-            answer = await self._rest.call(
-                self._message_route("DELETE", door, delivery, post), query=door.query
-            )
+            answer = await self._rest.call(self._message_route("DELETE", door, delivery, post), query=door.query)
             past_help = own is None and answer.verdict is Verdict.REFUSED
             if answer.verdict is not Verdict.OK and answer.code != UNKNOWN_MESSAGE and not past_help:
                 await self._change_failed(delivery, door, answer)
@@ -215,9 +203,7 @@ class Sender:
             await deliveries.change(self._pool, delivery.id, route=Way.BOT)
             return None
         if delivery.channel_id is None:
-            await deliveries.change(
-                self._pool, delivery.id, channel_id=await self._open_direct_channel(delivery)
-            )
+            await deliveries.change(self._pool, delivery.id, channel_id=await self._open_direct_channel(delivery))
             return None
         return self._own_door(delivery)
 
@@ -230,18 +216,12 @@ class Sender:
     def _own_door(self, delivery: Delivery) -> _Door:
         if delivery.route not in (Way.ORIGINAL, Way.FOLLOWUP):
             return _Door("/channels/{}", delivery.channel_id)
-        if (
-            not delivery.token_encrypted
-            or not delivery.token_expires_at
-            or delivery.token_expires_at < delivery.now
-        ):
+        if not delivery.token_encrypted or not delivery.token_expires_at or delivery.token_expires_at < delivery.now:
             raise Ended(Ending.EXPIRED)
         return _Door("/webhooks/{}", self._secrets.decrypt(delivery.token_encrypted))
 
     async def _open_direct_channel(self, delivery: Delivery) -> int:
-        answer = await self._rest.call(
-            Route("POST", "/users/@me/channels"), {"recipient_id": str(delivery.user_id)}
-        )
+        answer = await self._rest.call(Route("POST", "/users/@me/channels"), {"recipient_id": str(delivery.user_id)})
         if answer.verdict is Verdict.REFUSED:
             raise Ended(Ending.NO_PERMISSION)
         if answer.verdict is not Verdict.OK:

@@ -50,14 +50,10 @@ async def _move_to_direct_message(pool: Pool, delivery: Delivery) -> None:
 
 
 async def abandon_overdue(pool: Pool, settings: Settings) -> None:
-    for delivery in await deliveries.overdue(
-        pool, settings.undelivered_days, int(settings.undelivered_mib * MIB)
-    ):
+    for delivery in await deliveries.overdue(pool, settings.undelivered_days, int(settings.undelivered_mib * MIB)):
         async with transaction(pool) as db:
             if delivery.state == "owed":
                 await conclude(db, delivery, Ending.ABANDONED)
-            elif await deliveries.end(
-                db, delivery, "abandoned", delivery.reason
-            ):  # its requester knows already
+            elif await deliveries.end(db, delivery, "abandoned", delivery.reason):  # its requester knows already
                 await posts.release_payloads(db, delivery.id)
     await deliveries.prune(pool, settings.undelivered_days)

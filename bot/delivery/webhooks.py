@@ -49,10 +49,7 @@ class Webhooks:
         webhook = await webhooks.hold(self._pool, home, delivery.guild_id, claim)
         if webhook is None:
             raise Again(0.1)
-        if (
-            webhook.webhook_id is None
-            and (webhook := await self._find_or_create(home, delivery.bot_id)) is None
-        ):
+        if webhook.webhook_id is None and (webhook := await self._find_or_create(home, delivery.bot_id)) is None:
             return None
         assert webhook.webhook_id is not None and delivery.identity is not None
         if not delivery.identity["avatar_url"] and webhook.sprite_id != delivery.identity["sprite_id"]:
@@ -74,15 +71,9 @@ class Webhooks:
         listed = await self._rest.call(Route("GET", "/channels/{}/webhooks", channel_id))
         if not _accepted(listed):
             return None
-        ours = [
-            each
-            for each in listed.body
-            if each.get("token") and (each.get("user") or {}).get("id") == str(bot_id)
-        ]
+        ours = [each for each in listed.body if each.get("token") and (each.get("user") or {}).get("id") == str(bot_id)]
         if not ours:
-            created = await self._rest.call(
-                Route("POST", "/channels/{}/webhooks", channel_id), {"name": NAME}
-            )
+            created = await self._rest.call(Route("POST", "/channels/{}/webhooks", channel_id), {"name": NAME})
             if not _accepted(created):
                 return None
             ours = [created.body]
@@ -96,9 +87,7 @@ class Webhooks:
         sprite = await personas.sprite(self._pool, sprite_id) if sprite_id else None
         avatar = sprite and f"data:image/png;base64,{base64.b64encode(sprite.png).decode()}"
         await webhooks.save(self._pool, channel_id, replace(webhook, sprite_id=UNKNOWN_PICTURE))
-        answer = await self._rest.call(
-            Route("PATCH", "/webhooks/{}", self._address(webhook)), {"avatar": avatar}
-        )
+        answer = await self._rest.call(Route("PATCH", "/webhooks/{}", self._address(webhook)), {"avatar": avatar})
         if answer.status == 404:
             await webhooks.forget(self._pool, channel_id, webhook.webhook_id or 0)
             raise Setback(0)

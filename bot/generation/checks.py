@@ -61,22 +61,16 @@ def require_may_speak(profile: Profile, request: VoiceRequest, rights: Rights) -
         require_may_clone(profile, member)
 
 
-def require_within_limits(
-    settings: Settings, *, script: str = "", description: str = "", direction: str = ""
-) -> None:
+def require_within_limits(settings: Settings, *, script: str = "", description: str = "", direction: str = "") -> None:
     if len(script) > settings.max_script_characters:
-        raise Refusal(
-            "The script is over the limit of {limit} characters.", limit=settings.max_script_characters
-        )
+        raise Refusal("The script is over the limit of {limit} characters.", limit=settings.max_script_characters)
     if len(description) > settings.max_description_characters:
         raise Refusal(
             "The voice description is over the limit of {limit} characters.",
             limit=settings.max_description_characters,
         )
     if len(direction) > settings.max_direction_characters:
-        raise Refusal(
-            "The direction is over the limit of {limit} characters.", limit=settings.max_direction_characters
-        )
+        raise Refusal("The direction is over the limit of {limit} characters.", limit=settings.max_direction_characters)
 
 
 async def require_allowed_words(profile: Profile, request: VoiceRequest) -> None:

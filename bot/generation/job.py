@@ -66,9 +66,7 @@ class GenerationJob:
         except Refusal as refusal:
             await self._fail(job, generation, request, refusal.phrase, ())
         except Unserved as unserved:
-            await self._fail(
-                job, generation, request, why_unspoken(unserved, request.person.locale), unserved.misses
-            )
+            await self._fail(job, generation, request, why_unspoken(unserved, request.person.locale), unserved.misses)
 
     async def recheck(self, delivery: Delivery) -> Ending | None:
         """For a voice message whose post has waited."""
@@ -139,9 +137,7 @@ class GenerationJob:
             )
             if stored and (request.preview or request.private):
                 t = Wording(request.person.locale)
-                await posting.tell(
-                    db, stored, request, voice.preview(t, request, result, ogg, stored.id, stored.take)
-                )
+                await posting.tell(db, stored, request, voice.preview(t, request, result, ogg, stored.id, stored.take))
             elif stored:
                 await posting.post(db, stored, request, result, ogg)
 

@@ -61,8 +61,6 @@ def parse(data: bytes) -> PersonaFile:
         return PersonaFile.model_validate_json(text)
     except ValidationError as error:
         where = ".".join(map(str, error.errors()[0]["loc"])) or "earshot_persona"
-        raise Refusal(
-            "That is not a file from `/persona export`: {field} is missing or wrong.", field=where
-        ) from None
+        raise Refusal("That is not a file from `/persona export`: {field} is missing or wrong.", field=where) from None
     except (ValueError, RecursionError):
         raise Refusal("That is not a file from `/persona export`: it is not JSON.") from None

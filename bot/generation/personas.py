@@ -59,14 +59,10 @@ async def change(
     db: Transaction, settings: Settings, persona: Persona, columns: dict[str, str | int | None]
 ) -> Persona:
     """Only the given columns change, so clearing one voice source leaves the others."""
-    columns = {
-        name: value.strip() or None if isinstance(value, str) else value for name, value in columns.items()
-    }
+    columns = {name: value.strip() or None if isinstance(value, str) else value for name, value in columns.items()}
     require_within_limits(settings, description=str(columns.get("description") or ""))
     if len(str(columns.get("prompt") or "")) > MAX_PROMPT_CHARACTERS:
-        raise Refusal(
-            "The character prompt is over the limit of {limit} characters.", limit=MAX_PROMPT_CHARACTERS
-        )
+        raise Refusal("The character prompt is over the limit of {limit} characters.", limit=MAX_PROMPT_CHARACTERS)
     if "name" in columns:
         name = _usable(str(columns["name"] or ""))
         columns |= {"name": name, "name_key": name_key(name)}

@@ -49,9 +49,7 @@ class Take:
     script: str = field(repr=False)
     casting: Casting
     max_bytes: int
-    sample: Callable[
-        [Source], Awaitable[ClonedVoice]
-    ]  # asked just before each call, so that consent is current
+    sample: Callable[[Source], Awaitable[ClonedVoice]]  # asked just before each call, so that consent is current
     with_stored_voice: Callable[[Target, Source, Speak], Awaitable[Speech]]
     direction: str | None = field(default=None, repr=False)
     expressiveness: Expressiveness | None = None
@@ -98,9 +96,7 @@ class Speaker:
             if any(source.kind is not SourceKind.STOCK for source in sources.values()):
                 # Even if the targets changed meanwhile, a failed clone or design does not become a stock voice.
                 steps = [
-                    step
-                    for step in steps
-                    if step.source.kind is not SourceKind.STOCK or step.target.key in sources
+                    step for step in steps if step.source.kind is not SourceKind.STOCK or step.target.key in sources
                 ]
             sources.update({step.target.key: step.source for step in steps})
             return [step.target for step in steps]
@@ -116,14 +112,10 @@ class Speaker:
                 )
 
         amount = Amount(characters=len(take.script))
-        return await self._chain.run(
-            Errand(take.subject, take.profile, targets, call, amount, probing=bool(take.only))
-        )
+        return await self._chain.run(Errand(take.subject, take.profile, targets, call, amount, probing=bool(take.only)))
 
     async def _synthesize(self, take: Take, target: Target, source: Source) -> Speech:
-        synthesizer = (
-            self._builtin if target.is_builtin else self._providers.synthesizer(target.endpoint, target.slot)
-        )
+        synthesizer = self._builtin if target.is_builtin else self._providers.synthesizer(target.endpoint, target.slot)
         request = SpeechRequest(
             take.script,
             StockVoice(source.voice_id),

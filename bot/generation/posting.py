@@ -42,9 +42,7 @@ def receipt_address(generation: Generation, request: VoiceRequest, token: Token 
     )
 
 
-async def answer_through(
-    db: Transaction, generation: Generation, request: VoiceRequest, token: Token
-) -> None:
+async def answer_through(db: Transaction, generation: Generation, request: VoiceRequest, token: Token) -> None:
     """Make this interaction the one that the next word about the generation goes to."""
     address = receipt_address(generation, request, token)
     if earlier := await deliveries.by_key(db, address.key):
@@ -52,9 +50,7 @@ async def answer_through(
     await ledger.expect(db, address)
 
 
-async def post(
-    db: Transaction, generation: Generation, request: VoiceRequest, result: VoiceResult, ogg: bytes
-) -> None:
+async def post(db: Transaction, generation: Generation, request: VoiceRequest, result: VoiceResult, ogg: bytes) -> None:
     place, person = request.place, request.person
     address = Address(
         voice_key(generation.id),
@@ -76,9 +72,7 @@ async def post(
     await ledger.show(
         db,
         address,
-        voice.voice_with_caption(
-            request, result, ogg, generation.id, name, answering=bool(generation.turn_id)
-        ),
+        voice.voice_with_caption(request, result, ogg, generation.id, name, answering=bool(generation.turn_id)),
     )
 
 
@@ -147,12 +141,8 @@ class ReceiptJob:
             )
             await transcripts.save(db, text, index_words(request.script))
         persona_name = (delivery.identity or {}).get("name")
-        await audit.record(
-            db, profile, voice.log_entry(request, result, link, persona_name), voice_key(generation.id)
-        )
-        remarks = [
-            t("Discord would not take it as a voice message, so it is a plain attachment.")
-        ] * delivery.plain
+        await audit.record(db, profile, voice.log_entry(request, result, link, persona_name), voice_key(generation.id))
+        remarks = [t("Discord would not take it as a voice message, so it is a plain attachment.")] * delivery.plain
         if persona_name and place.server_id and delivery.route != Way.WEBHOOK:
             remarks.append(t("I posted it myself. To post as the persona I need Manage Webhooks here."))
         part = voice.receipt(t, result, link, remarks)
@@ -174,13 +164,9 @@ class ReceiptJob:
         if in_text_instead:
             await posts.release_payloads(db, delivery.id)
         else:
-            await tell(
-                db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind)
-            )
+            await tell(db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind))
 
 
 def _problem(t: Wording, delivery: Delivery, what: str) -> Part:
     ending = Ending(delivery.reason or Ending.ABANDONED)
-    return notices.undelivered(
-        t, delivery.id, what, delivery.channel_id or 0, ending, resendable=is_resendable(ending)
-    )
+    return notices.undelivered(t, delivery.id, what, delivery.channel_id or 0, ending, resendable=is_resendable(ending))

@@ -47,9 +47,7 @@ class VoiceRequest(BaseModel, frozen=True):
             if not chosen:
                 raise Refusal("The persona no longer has that voice source.")
             return Casting(chosen, explicit=True, as_persona=True)
-        return Casting(
-            self.own_sources or saved, explicit=bool(self.own_sources), as_persona=persona is not None
-        )
+        return Casting(self.own_sources or saved, explicit=bool(self.own_sources), as_persona=persona is not None)
 
     def narrowed_to(self, source: Source) -> "VoiceRequest":
         own = source.persona_id is None

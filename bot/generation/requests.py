@@ -22,9 +22,7 @@ from db.work import Kind, Lane
 
 
 def _too_soon(seconds: float) -> Refusal:
-    return Refusal(
-        "Please wait {seconds} more seconds before the next voice message.", seconds=math.ceil(seconds)
-    )
+    return Refusal("Please wait {seconds} more seconds before the next voice message.", seconds=math.ceil(seconds))
 
 
 class VoiceRequests:
@@ -35,18 +33,14 @@ class VoiceRequests:
 
     async def check(self, db: Db, request: VoiceRequest, rights: Rights) -> tuple[Profile, list[Step]]:
         """Everything that can be refused before any work is done. Run when a form opens and again on submit."""
-        require_within_limits(
-            self._settings, description=request.description or "", direction=request.direction or ""
-        )
+        require_within_limits(self._settings, description=request.description or "", direction=request.direction or "")
         profile = await load_profile(db, self._settings, request.place, request.person.id)
         require_may_speak(profile, request, rights)
         await require_allowed_words(profile, request)
         return profile, self._speaker.require_steps(profile, request.casting(await persona_of(db, request)))
 
     async def require_cooled_down(self, request: VoiceRequest) -> None:
-        if seconds := await budgets.cooldown_left(
-            self._pool, request.place.server_id or 0, request.person.id
-        ):
+        if seconds := await budgets.cooldown_left(self._pool, request.place.server_id or 0, request.person.id):
             raise _too_soon(seconds)
 
     async def submit(
@@ -57,13 +51,9 @@ class VoiceRequests:
             await self._start_cooldown(db, profile)
             if upload:
                 owner_id = request.place.owner_for(request.person.id)
-                sample = await samples.add(
-                    db, owner_id, None, request.person.id, upload.wav, upload.duration, None
-                )
+                sample = await samples.add(db, owner_id, None, request.person.id, upload.wav, upload.duration, None)
                 request = request.model_copy(update={"sample_id": sample.id})
-            if generation := await self.add(
-                db, key, request, steps, {} if request.place.joined else token.columns()
-            ):
+            if generation := await self.add(db, key, request, steps, {} if request.place.joined else token.columns()):
                 await posting.answer_through(db, generation, request, token)
 
     async def add(
@@ -90,14 +80,10 @@ class VoiceRequests:
             require_may_speak(profile, request, rights)
             await require_allowed_words(profile, request)
             columns = {} if request.place.joined else token.columns()
-            sending = await generations.advance(
-                db, generation, None, state="posting", preview=None, **columns
-            )
+            sending = await generations.advance(db, generation, None, state="posting", preview=None, **columns)
             assert sending is not None and generation.preview is not None
             await posting.answer_through(db, sending, request, token)
-            await posting.post(
-                db, sending, request, VoiceResult.model_validate(generation.result), generation.preview
-            )
+            await posting.post(db, sending, request, VoiceResult.model_validate(generation.result), generation.preview)
 
     async def again(self, generation_id: int, take: int, user_id: int, rights: Rights, token: Token) -> None:
         async with transaction(self._pool) as db:
@@ -126,9 +112,7 @@ class VoiceRequests:
         return generation.channel_id if generation else None
 
     @staticmethod
-    async def _preview(
-        db: Transaction, generation_id: int, take: int, user_id: int
-    ) -> tuple[Generation, VoiceRequest]:
+    async def _preview(db: Transaction, generation_id: int, take: int, user_id: int) -> tuple[Generation, VoiceRequest]:
         generation = await generations.get(db, generation_id, lock=True)
         if not generation or (generation.state, generation.take, generation.user_id) != (
             "preview",
@@ -146,9 +130,7 @@ class VoiceRequests:
         ):
             raise _too_soon(left)
 
-    async def _queue(
-        self, db: Transaction, generation: Generation, request: VoiceRequest, steps: list[Step]
-    ) -> None:
+    async def _queue(self, db: Transaction, generation: Generation, request: VoiceRequest, steps: list[Step]) -> None:
         waiting = await take_place(db, self._settings, request.place, request.person.id)
         lane = Lane.VOICE if steps[0].target.is_builtin else Lane.HOSTED
         await enqueue(db, Kind.GENERATION, generation.id, lane, waiting, request.place, request.person.id)

@@ -42,9 +42,7 @@ class Samples:
 
     def require_size(self, size: int) -> None:
         if size > self._settings.max_sample_mib * MIB:
-            raise Refusal(
-                audio_problem(AudioError(AudioProblem.TOO_BIG, self._settings.max_sample_mib * MIB))
-            )
+            raise Refusal(audio_problem(AudioError(AudioProblem.TOO_BIG, self._settings.max_sample_mib * MIB)))
 
     async def prepare(self, data: bytes) -> Prepared:
         self.require_size(len(data))
@@ -73,9 +71,7 @@ class Samples:
             raise Refusal("A sample needs a name of its own, and {name} is taken or empty.", name=name)
         if len(library) >= MAX_SAMPLES:
             raise Refusal("The library is full: the limit is {limit} samples.", limit=MAX_SAMPLES)
-        sample = await samples.add(
-            db, owner_id, name, supplier_id, prepared.wav, prepared.duration, transcript
-        )
+        sample = await samples.add(db, owner_id, name, supplier_id, prepared.wav, prepared.duration, transcript)
         if transcript is None:
             await work.wake(db, Kind.SAMPLE, sample.id, Lane.ENGINE)
         return sample
@@ -106,9 +102,7 @@ class Samples:
         sample = await samples.get(self._pool, job.row_id)
         if sample and sample.transcript is None and not job.exhausted:
             in_server = sample.owner_id != sample.supplier_id
-            await self._transcribe(
-                sample, Place(channel_id=0, guild_id=sample.owner_id if in_server else None)
-            )
+            await self._transcribe(sample, Place(channel_id=0, guild_id=sample.owner_id if in_server else None))
 
     async def _transcribe(self, sample: Sample, place: Place) -> None:
         """Through the supplier's own order. Most engines clone without a transcript, so a failure is let pass."""
@@ -117,9 +111,7 @@ class Samples:
         with tempfile.TemporaryFile(buffering=0) as file:
             await asyncio.to_thread(file.write, await samples.audio(self._pool, sample.id) or b"")
             try:
-                async with decode(
-                    Path(f"/dev/fd/{file.fileno()}"), max_seconds=sample.duration + 1
-                ) as recording:
+                async with decode(Path(f"/dev/fd/{file.fileno()}"), max_seconds=sample.duration + 1) as recording:
                     heard = await self._listener.whole(recording, listening)
             except (Refusal, Unserved, AudioError):
                 return

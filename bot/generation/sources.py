@@ -37,9 +37,7 @@ class Source:
             case SourceKind.DESIGN, False:
                 return phrase("a design from the persona's description")
         return (
-            phrase("the stock voice {voice}", voice=self.voice_id)
-            if self.voice
-            else phrase("the default stock voice")
+            phrase("the stock voice {voice}", voice=self.voice_id) if self.voice else phrase("the default stock voice")
         )
 
 
@@ -70,9 +68,7 @@ def serves(target: Target, source: Source) -> bool:
     return source.kind in target.abilities.sources and source.provider in (None, target.endpoint.provider)
 
 
-def plan(
-    targets: Sequence[Target], sources: Sequence[Source], *, explicit: bool, as_persona: bool
-) -> list[Step]:
+def plan(targets: Sequence[Target], sources: Sequence[Source], *, explicit: bool, as_persona: bool) -> list[Step]:
     """At most one step for each owner, in order. Empty when nothing can speak.
 
     Explicit sources were asked for outright: the first usable one is the only one tried. Otherwise each owner

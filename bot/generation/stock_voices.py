@@ -36,11 +36,7 @@ class StockVoices:
         self._piper = piper
 
     def _targets(self, profile: Profile) -> list[Target]:
-        return [
-            each
-            for each in self._order.of(profile, *VOICE_SLOTS)
-            if SourceKind.STOCK in each.abilities.sources
-        ]
+        return [each for each in self._order.of(profile, *VOICE_SLOTS) if SourceKind.STOCK in each.abilities.sources]
 
     async def options(self, profile: Profile) -> list[Option]:
         """Ids are `provider:id`."""
@@ -49,9 +45,7 @@ class StockVoices:
 
     async def _catalogue(self, target: Target) -> list[Option]:
         provider = target.endpoint.provider
-        voices = await quickly(
-            self._piper.voices() if target.is_builtin else self._providers.voices(target.endpoint)
-        )
+        voices = await quickly(self._piper.voices() if target.is_builtin else self._providers.voices(target.endpoint))
         suffix = "" if target.is_builtin else f" ({PROVIDERS[provider].label})"
         return [Option(stock_voice(provider, voice.id), voice.name + suffix) for voice in voices]
 

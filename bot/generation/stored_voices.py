@@ -56,9 +56,7 @@ class StoredVoices:
         try:
             speech = await speak(remote_id)
         except SpeechError as error:
-            if error.failure not in (Failure.VOICE, Failure.MODEL, Failure.REJECTED) or await store.exists(
-                remote_id
-            ):
+            if error.failure not in (Failure.VOICE, Failure.MODEL, Failure.REJECTED) or await store.exists(remote_id):
                 raise
             await self._discard(label)
             label, remote_id = await self._binding(claim, target, source)
@@ -152,9 +150,7 @@ class StoredVoices:
         ]
         for binding in unfinished:
             if binding.doomed_at and datetime.now(UTC) - binding.doomed_at > _GIVE_UP_AFTER:
-                log.error(
-                    "Delete this stored voice in the provider's console", extra={"label": binding.label}
-                )
+                log.error("Delete this stored voice in the provider's console", extra={"label": binding.label})
                 await stored_voices.delete(self._pool, binding.label)
         raise Again(_RETRY_SECONDS if unfinished else _PERIOD_SECONDS)
 

@@ -75,14 +75,10 @@ class Runner:
         except Exception as error:
             if isinstance(error, UNREACHABLE):
                 return Again(1)
-            log.exception(
-                "A job failed", extra={"kind": held.kind, "id": held.row_id, "crashes": job.crashes}
-            )
+            log.exception("A job failed", extra={"kind": held.kind, "id": held.row_id, "crashes": job.crashes})
             job.crashes += 1
             return Again(min(0.25 * 2 ** min(job.crashes, 16), _LONGEST_BACKOFF_SECONDS))
         return None
 
     async def _release(self, held: Claim, job: Job, again: Again) -> None:
-        await work.release(
-            self._pool, held, delay=again.delay, lane=again.lane or held.lane, crashes=job.crashes
-        )
+        await work.release(self._pool, held, delay=again.delay, lane=again.lane or held.lane, crashes=job.crashes)

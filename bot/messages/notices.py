@@ -16,9 +16,7 @@ KINDS = {
 }
 
 
-def undelivered(
-    t: Wording, delivery_id: int, kind: str, channel_id: int, ending: Ending, *, resendable: bool
-) -> Part:
+def undelivered(t: Wording, delivery_id: int, kind: str, channel_id: int, ending: Ending, *, resendable: bool) -> Part:
     what, where = KINDS[kind], channel_mention(channel_id)
     if ending is Ending.UNCONFIRMED:
         content = t(
@@ -28,12 +26,8 @@ def undelivered(
             where=where,
         )
     else:
-        content = t(
-            "Your {what} could not be posted in {where}: {why}.", what=what, where=where, why=ENDINGS[ending]
-        )
-    return Part(
-        content, [Button(t.plain("Resend"), Action.RESEND, (delivery_id,), Style.PRIMARY)] * resendable
-    )
+        content = t("Your {what} could not be posted in {where}: {why}.", what=what, where=where, why=ENDINGS[ending])
+    return Part(content, [Button(t.plain("Resend"), Action.RESEND, (delivery_id,), Style.PRIMARY)] * resendable)
 
 
 def still_working(t: Wording) -> Part:

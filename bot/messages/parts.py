@@ -108,9 +108,7 @@ def long_text(
         return [Part(footed(whole[0]), buttons)]
     chunks = split(text, MESSAGE_LIMIT - length(footed("", "999/999")))
     if as_file and len(chunks) > max_messages:
-        return [
-            Part(footed(excerpt(text, _EXCERPT_LENGTH), t("The full text is attached")), buttons, as_file)
-        ]
+        return [Part(footed(excerpt(text, _EXCERPT_LENGTH), t("The full text is attached")), buttons, as_file)]
     return [
         Part(footed(chunk, f"{number}/{len(chunks)}"), buttons if number == len(chunks) else ())
         for number, chunk in enumerate(chunks, 1)

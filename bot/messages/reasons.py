@@ -68,9 +68,7 @@ def remedy(failure: Failure, command: str) -> Phrase:
         case Failure.MODEL | Failure.VOICE | Failure.REJECTED:
             return phrase("Choose another model with `/{command} slot set`.", command=command)
         case Failure.ADDRESS:
-            return phrase(
-                "Use a public address, or ask the operator to list it in `EARSHOT_ALLOWED_PRIVATE_HOSTS`."
-            )
+            return phrase("Use a public address, or ask the operator to list it in `EARSHOT_ALLOWED_PRIVATE_HOSTS`.")
     return phrase("Check that the service is up, then try `/{command} provider test`.", command=command)
 
 

@@ -70,9 +70,7 @@ def _small(*pieces: str) -> str:
 def waiting(t: Wording, about: Sequence[str], text_so_far: str) -> Part:
     if not text_so_far:
         return Part(_small(t("Queued for transcription…"), *about))
-    latest = (
-        text_so_far if len(text_so_far) <= _PROGRESS_CHARACTERS else "…" + text_so_far[-_PROGRESS_CHARACTERS:]
-    )
+    latest = text_so_far if len(text_so_far) <= _PROGRESS_CHARACTERS else "…" + text_so_far[-_PROGRESS_CHARACTERS:]
     return Part(f"{excerpt(latest, 1700)}\n{_small(t('Transcribing…'), *about)}")
 
 
@@ -81,9 +79,7 @@ def no_speech(t: Wording, about: Sequence[str]) -> Part:
 
 
 def offer(t: Wording, about: Sequence[str], note_id: int, seconds: float) -> Part:
-    content = t(
-        "Files longer than {minutes} minutes are transcribed on request.", minutes=round(seconds / 60, 1)
-    )
+    content = t("Files longer than {minutes} minutes are transcribed on request.", minutes=round(seconds / 60, 1))
     return Part(_small(content, *about), [Button(t.plain("Transcribe"), Action.TRANSCRIBE, (note_id,))])
 
 

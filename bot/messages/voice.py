@@ -54,9 +54,7 @@ def _error_buttons(t: Wording, attempt_ids: Sequence[int]) -> list[Button]:
     return [full_error_button(t, attempt_id) for attempt_id in attempt_ids[:_MAX_ERROR_BUTTONS]]
 
 
-def preview(
-    t: Wording, request: VoiceRequest, result: VoiceResult, ogg: bytes, generation_id: int, take: int
-) -> Part:
+def preview(t: Wording, request: VoiceRequest, result: VoiceResult, ogg: bytes, generation_id: int, take: int) -> Part:
     choices = [
         Button(t.plain("Send"), Action.SEND, (generation_id, take), Style.PRIMARY),
         Button(t.plain("Again"), Action.AGAIN, (generation_id, take)),

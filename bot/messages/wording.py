@@ -22,9 +22,7 @@ class Phrase:
     values: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def to_json(self) -> dict[str, Any]:
-        values = {
-            name: each.to_json() if isinstance(each, Phrase) else each for name, each in self.values.items()
-        }
+        values = {name: each.to_json() if isinstance(each, Phrase) else each for name, each in self.values.items()}
         return {"text": self.text, "values": values}
 
     @classmethod

@@ -91,8 +91,7 @@ async def fetch_standing(rest: Rest, guild_id: int, channel_id: int | None, user
         if int(role["id"]) in {guild_id, *roles}:
             granted |= int(role["permissions"])
     overwrites = [
-        (int(each["id"]), int(each["allow"]), int(each["deny"]))
-        for each in channel.get("permission_overwrites", [])
+        (int(each["id"]), int(each["allow"]), int(each["deny"])) for each in channel.get("permission_overwrites", [])
     ]
     base = Permissions.all() if int(guild["owner_id"]) == user_id else Permissions(granted)
     until = member.get("communication_disabled_until")

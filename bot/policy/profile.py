@@ -54,9 +54,7 @@ def is_served(settings: Settings, place: Place, user_id: int) -> bool:
     return place.server_id in settings.allowed_servers or user_id in settings.allowed_users
 
 
-NOT_SERVED = phrase(
-    "The operator has limited this bot to certain servers and users, and this is not one of them."
-)
+NOT_SERVED = phrase("The operator has limited this bot to certain servers and users, and this is not one of them.")
 
 
 def retention_days(settings: Settings, profile: Profile) -> int:

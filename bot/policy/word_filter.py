@@ -101,6 +101,4 @@ class WordFilter:
         """Invisible characters are not spoken, so they must not hide a word."""
         if not self._rules:
             return text
-        return "".join(
-            each for each in unicodedata.normalize("NFC", text) if unicodedata.category(each) != "Cf"
-        )
+        return "".join(each for each in unicodedata.normalize("NFC", text) if unicodedata.category(each) != "Cf")

@@ -22,9 +22,7 @@ _THOUGHT_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNO
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)  # Discord lets one start in mid-line
 _SMALL_TEXT_OR_QUOTE = re.compile(r"^[ \t]*(?:> )?(?:(?:-# |>>> )[ \t]*)+", re.MULTILINE)
 _SPOILER = re.compile(r"\|\|(?=[^|])([^|]+)\|\|")
-_URL = re.compile(
-    r"<?(?<![a-z0-9.])(?:https?://(?:www\.)?|www\.(?=\w))([^\s<>\]，。、！？]+)>?", re.IGNORECASE
-)
+_URL = re.compile(r"<?(?<![a-z0-9.])(?:https?://(?:www\.)?|www\.(?=\w))([^\s<>\]，。、！？]+)>?", re.IGNORECASE)
 _PICTURES = re.compile(
     "[\U0001f000-\U0001faff\u2600-\u27bf\u2b00-\u2bff\u231a-\u23ff\ufe0e\ufe0f\u20e3\u200b\ufeff"
     "\U000e0020-\U000e007f]+(?:\u200d(?=[\U0001f000-\U0001faff\u2600-\u27bf]))?"
@@ -63,7 +61,7 @@ def clean_script(
             words = markup["command"] or names.get(int(markup["id"] or 0), "")
         return _as_text(words) or " "
 
-    text = _CODE_BLOCK.sub("\n", _without_thoughts(text.replace("\r\n", "\n")))
+    text = _CODE_BLOCK.sub("\n", without_thoughts(text.replace("\r\n", "\n")))
     text = _SMALL_TEXT_OR_QUOTE.sub("\n", _SPOILER.sub(r"\1", text))
     text = _PRODUCT.sub(lambda stars: _as_text(stars[0]), _DISCORD_MARKUP.sub(say, text))
     lines = [_tidy(line, keep_tags) for line in _lines(_markdown.parse(_URL.sub(_site, text)))]
@@ -78,7 +76,7 @@ def without_tags(text: str) -> str:
     return _TAG.sub(lambda tag: tag[0] if tag[0][1].isupper() else "", text)
 
 
-def _without_thoughts(text: str) -> str:
+def without_thoughts(text: str) -> str:
     """Models also leave out the opening tag, or are cut off before the closing one."""
     kept: list[str] = []
     position, is_thinking = 0, False

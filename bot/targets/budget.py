@@ -23,9 +23,7 @@ def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | N
     """A server sets the limits on its own keys only. Those on the operator's keys are the operator's."""
     if scope not in (Scope.SERVER, Scope.INSTANCE):
         return None
-    account = Account(
-        profile.place.server_id or profile.user_id, scope, datetime.now(UTC).date().replace(day=1)
-    )
+    account = Account(profile.place.server_id or profile.user_id, scope, datetime.now(UTC).date().replace(day=1))
     if profile.place.server_id is None:
         direct = Amount(settings.direct_budget_minutes * 60, settings.direct_budget_characters)
         return Budget(account, direct, direct)

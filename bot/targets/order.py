@@ -16,9 +16,7 @@ _HAS_BUILTIN = (Slot.TRANSCRIPTION, Slot.VOICE_CLONE)
 
 def _instance_target(settings: Settings, slot: Slot) -> Target | None:
     prefix = slot.replace("-", "_")
-    name, url, model, key = (
-        getattr(settings, f"{prefix}_{part}") for part in ("provider", "url", "model", "key")
-    )
+    name, url, model, key = (getattr(settings, f"{prefix}_{part}") for part in ("provider", "url", "model", "key"))
     if name is None:
         return None
     setting = f"EARSHOT_{prefix.upper()}"
@@ -30,9 +28,7 @@ def _instance_target(settings: Settings, slot: Slot) -> Target | None:
         url, key = normalize_url(provider, url), normalize_key(provider, key and key.get_secret_value())
     except SpeechError as error:
         raise SetupError(f"Check {setting}_URL and {setting}_KEY. {error.detail}") from None
-    return Target(
-        Scope.INSTANCE, slot, Endpoint(provider.name, url, model or provider.roles[slot].default, key)
-    )
+    return Target(Scope.INSTANCE, slot, Endpoint(provider.name, url, model or provider.roles[slot].default, key))
 
 
 class Order:
@@ -48,9 +44,7 @@ class Order:
         if self._denial(profile, bool(personal)) is None:
             shared = self._owned(profile, slots, Scope.SERVER, profile.place.server_id)
             shared += [self.instance[slot] for slot in slots if slot in self.instance and profile.sponsored]
-        built_in = [
-            builtin(slot) for slot in slots if slot in _HAS_BUILTIN and self._settings.builtin_engines
-        ]
+        built_in = [builtin(slot) for slot in slots if slot in _HAS_BUILTIN and self._settings.builtin_engines]
         return personal + shared + built_in
 
     def why_not_more(self, profile: Profile, *slots: Slot) -> Phrase | None:
@@ -61,9 +55,7 @@ class Order:
             if denial := self._denial(profile, has_own):
                 return denial
             if has_instance and not profile.sponsored:
-                return phrase(
-                    "The operator's own service is only for the servers and users that they sponsor."
-                )
+                return phrase("The operator's own service is only for the servers and users that they sponsor.")
         return None
 
     @staticmethod
@@ -74,9 +66,7 @@ class Order:
             return phrase("Fallback to other people's keys is turned off in `/personal settings`.")
         return None
 
-    def _owned(
-        self, profile: Profile, slots: tuple[Slot, ...], scope: Scope, owner_id: int | None
-    ) -> list[Target]:
+    def _owned(self, profile: Profile, slots: tuple[Slot, ...], scope: Scope, owner_id: int | None) -> list[Target]:
         rows = {row["slot"]: row for row in profile.slots if row["owner_id"] == owner_id}
         targets = []
         for slot in slots:

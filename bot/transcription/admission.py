@@ -72,11 +72,7 @@ class Admission:
     async def recordings(self, incoming: Incoming) -> list[Found]:
         """Where neither type nor name says audio, the first bytes decide. This needs no database."""
         kinds = await asyncio.gather(*map(self._media, incoming.attachments))
-        return [
-            (attachment, media)
-            for attachment, media in zip(incoming.attachments, kinds, strict=True)
-            if media
-        ]
+        return [(attachment, media) for attachment, media in zip(incoming.attachments, kinds, strict=True) if media]
 
     async def _media(self, attachment: Attachment) -> Media | None:
         if (declared := _declared(attachment)) or attachment.has_picture or not attachment.size:
@@ -97,9 +93,7 @@ class Admission:
         audience = Audience.NOBODY if profile.rules.style is PostStyle.QUIET else Audience.CHANNEL
         async with transaction(self._pool) as db:
             for number, each in enumerate(wanted):
-                if note := await self.add(
-                    db, incoming, each, profile, audience, several=len(found) > 1, asked=False
-                ):
+                if note := await self.add(db, incoming, each, profile, audience, several=len(found) > 1, asked=False):
                     await self.queue(db, note, profile, incoming.sender.id, number=number, late=late)
 
     async def add(
@@ -125,9 +119,7 @@ class Admission:
             forwarded=incoming.forwarded,
             origin=incoming.origin,
             audience=audience,
-            as_speaker=profile.rules.style is PostStyle.SPEAKER
-            and own_words
-            and is_usable_name(incoming.sender.name),
+            as_speaker=profile.rules.style is PostStyle.SPEAKER and own_words and is_usable_name(incoming.sender.name),
         )
         columns = {
             "message_id": incoming.message_id,
@@ -158,9 +150,7 @@ class Admission:
             if details.size > settings.max_file_bytes:
                 raise too_big(settings.max_file_bytes)
             if number >= settings.max_attachments:
-                raise Refusal(
-                    "Only {limit} attachments of a message are transcribed.", limit=settings.max_attachments
-                )
+                raise Refusal("Only {limit} attachments of a message are transcribed.", limit=settings.max_attachments)
             waiting = await take_place(db, settings, details.place, asker_id)
         except Refusal as refusal:
             state = "declined" if details.size > settings.max_file_bytes else "failed"

@@ -38,9 +38,7 @@ class Downloader:
         """The first bytes, or None when they cannot be had just now."""
         try:
             headers = {"Range": f"bytes=0-{size - 1}"}
-            async with self._session.get(
-                url, headers=headers, timeout=aiohttp.ClientTimeout(total=5)
-            ) as response:
+            async with self._session.get(url, headers=headers, timeout=aiohttp.ClientTimeout(total=5)) as response:
                 try:
                     return await response.content.readexactly(size) if response.ok else None
                 except asyncio.IncompleteReadError as short:
@@ -63,9 +61,7 @@ class Downloader:
                 await self._download(note, file, max_bytes, joined=joined, stale=stale)
             yield Path(f"/dev/fd/{file.fileno()}")
 
-    async def _download(
-        self, note: Note, file: IO[bytes], max_bytes: int, *, joined: bool, stale: bool
-    ) -> None:
+    async def _download(self, note: Note, file: IO[bytes], max_bytes: int, *, joined: bool, stale: bool) -> None:
         url = note.url
         for wait in (0, *_WAITS):
             await asyncio.sleep(wait)

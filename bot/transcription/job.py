@@ -111,30 +111,22 @@ class NoteJob:
         if opted_out or not _still_wanted(note, details, profile):
             return Ending.NO_LONGER_ALLOWED
         try:
-            if (
-                details.as_speaker
-            ):  # a reply to a deleted note is refused by Discord, but a webhook's post is not
+            if details.as_speaker:  # a reply to a deleted note is refused by Discord, but a webhook's post is not
                 await self._downloader.message(note.channel_id, note.message_id)
         except Deleted:
             return Ending.SOURCE_GONE
         return None
 
     async def _profile(self, note: Note, details: NoteDetails) -> Profile:
-        return await load_profile(
-            self._pool, self._settings, details.place, note.speaker_id or note.sender_id
-        )
+        return await load_profile(self._pool, self._settings, details.place, note.speaker_id or note.sender_id)
 
     async def _with_speaker(self, note: Note, channel_id: int, message_id: int) -> Note:
         """A forward does not name its speaker, but the first message may be known or readable."""
-        speaker_id = next(
-            (each.speaker_id for each in await notes.of_messages(self._pool, [message_id])), None
-        )
+        speaker_id = next((each.speaker_id for each in await notes.of_messages(self._pool, [message_id])), None)
         if speaker_id is None:
             with suppress(Deleted):
                 first = await self._downloader.message(channel_id, message_id)
-                speaker_id = (
-                    int(first["author"]["id"]) if first and not first.get("message_snapshots") else None
-                )
+                speaker_id = int(first["author"]["id"]) if first and not first.get("message_snapshots") else None
         return await notes.change(self._pool, note.id, speaker_id=speaker_id) if speaker_id else note
 
     def _targets(self, run: _Run, profile: Profile) -> list[Target]:
@@ -167,17 +159,9 @@ class NoteJob:
             path = await stack.enter_async_context(fetch)
             with STAGE_SECONDS.labels("decode").time():
                 recording = await stack.enter_async_context(decode(path, max_seconds=limit))
-            if (
-                recording.has_video
-                and details.media is Media.AUDIO
-                and not (note.asked or run.profile.rules.videos)
-            ):
+            if recording.has_video and details.media is Media.AUDIO and not (note.asked or run.profile.rules.videos):
                 raise _Over("skipped")
-            if (
-                recording.duration > LONG_SECONDS
-                and run.job.lane is Lane.ENGINE
-                and not run.job.try_move(Lane.LONG)
-            ):
+            if recording.duration > LONG_SECONDS and run.job.lane is Lane.ENGINE and not run.job.try_move(Lane.LONG):
                 raise Again(lane=Lane.LONG)
             return await self._listen(run, recording)
 
@@ -190,9 +174,7 @@ class NoteJob:
 
         hints = run.profile.hints(note.language)
         hints = hints if note.speaker_id else replace(hints, languages=())
-        listening = Listening(
-            f"note:{note.id}:{note.run}", run.profile, targets, hints, progress.set_piece_text
-        )
+        listening = Listening(f"note:{note.id}:{note.run}", run.profile, targets, hints, progress.set_piece_text)
         heard = Heard.model_validate(note.progress or {})
         progress.set_heard(heard)
         async with progress.shown_by(lambda text: self._show_progress(run, text)):
@@ -201,9 +183,7 @@ class NoteJob:
                     break
                 progress.set_heard(heard, show_now=recording.duration > _SLOW_FROM_SECONDS)
                 await self._save(run, heard)
-                if time.monotonic() > turn_ends and await work.others_wait(
-                    self._pool, run.job.lane, note.sender_id
-                ):
+                if time.monotonic() > turn_ends and await work.others_wait(self._pool, run.job.lane, note.sender_id):
                     await work.send_to_back(self._pool, run.job.claim, run.job.lane)
                     raise Again(lane=run.job.lane)
         return heard
@@ -241,9 +221,7 @@ class NoteJob:
             parent_id=place.parent_id,
             message_id=note.message_id,
             user_id=note.speaker_id or note.sender_id,
-            paragraphs=[
-                {"start": each.start, "text": words} for each, words in zip(parts, masked, strict=True)
-            ],
+            paragraphs=[{"start": each.start, "text": words} for each, words in zip(parts, masked, strict=True)],
             forwarded=run.details.forwarded,
             language=heard.language,
             uncertain=heard.uncertain,
@@ -263,9 +241,7 @@ class NoteJob:
         may_ask = self._max_seconds(run) < self._settings.max_audio_seconds
         if error.problem is AudioProblem.TOO_LONG and may_ask:
             return _Over("offered")
-        return _Over(
-            "skipped" if error.problem is AudioProblem.NO_SOUND else "declined", audio_problem(error)
-        )
+        return _Over("skipped" if error.problem is AudioProblem.NO_SOUND else "declined", audio_problem(error))
 
     async def _finish(self, run: _Run, over: _Over, text: StoredText | None, elapsed: float) -> None:
         reason = over.reason.to_json() if over.reason else None

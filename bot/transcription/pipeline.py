@@ -45,9 +45,7 @@ class Heard(BaseModel, frozen=True):
 
     @property
     def uncertain(self) -> bool:
-        return self.uncertain_seconds > _UNCERTAIN_SHARE * sum(
-            each.end - each.start for each in self.segments
-        )
+        return self.uncertain_seconds > _UNCERTAIN_SHARE * sum(each.end - each.start for each in self.segments)
 
     def extended(self, clip: Clip, transcript: Transcript) -> "Heard":
         cleaned = [replace(each, text=join_text([storable(each.text)])) for each in transcript.segments]
@@ -99,9 +97,7 @@ class Listener:
         if profile.member.privacy is Privacy.OPTED_OUT:
             return Refusal("The speaker has opted out of transcription.")
         if profile.member.privacy is Privacy.BUILTIN_ONLY:
-            return Refusal(
-                "The speaker allows only the built-in engines, and the operator has turned those off."
-            )
+            return Refusal("The speaker allows only the built-in engines, and the operator has turned those off.")
         if denial := self._order.why_not_more(profile, Slot.TRANSCRIPTION):
             return Refusal(denial)
         return Refusal(
@@ -117,9 +113,7 @@ class Listener:
         longest = PIECE_SECONDS if order[0].is_builtin else self._settings.hosted_piece_seconds
         async for clip in speech_pieces(recording, start=heard.until, max_seconds=longest):
             hints = replace(listening.hints, likely=heard.language or listening.hints.likely)
-            heard = heard.extended(
-                clip, await self._transcribe(clip, replace(listening, profile=profile, hints=hints))
-            )
+            heard = heard.extended(clip, await self._transcribe(clip, replace(listening, profile=profile, hints=hints)))
             yield heard
             if not clip.is_whole:
                 profile = await self._chain.books.refreshed(profile)

@@ -68,9 +68,7 @@ class Presenter:
 
     async def outcome(self, db: Transaction, note: Note, profile: Profile, text: StoredText | None) -> None:
         details = details_of(note)
-        public = details.audience is Audience.CHANNEL or (
-            details.audience is Audience.CHANNEL_IF_DONE and bool(text)
-        )
+        public = details.audience is Audience.CHANNEL or (details.audience is Audience.CHANNEL_IF_DONE and bool(text))
 
         def parts(t: Wording, viewer: Delivery | None) -> list[Part]:
             if text is None:
@@ -96,9 +94,7 @@ class Presenter:
             buttons += wording.reader_buttons(t, note.id)
         single = private or not details.place.joined
         can_attach = single or details.place.upload_limit > 0
-        return wording.transcript(
-            t, text, _about(t, note, details), buttons, can_attach=can_attach, single=single
-        )
+        return wording.transcript(t, text, _about(t, note, details), buttons, can_attach=can_attach, single=single)
 
     def _without_text(self, t: Wording, note: Note, details: NoteDetails, *, private: bool) -> list[Part]:
         about = _about(t, note, details)

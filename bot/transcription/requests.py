@@ -37,25 +37,19 @@ class NoteRequests:
 
     async def profile(self, db: Db, note: Note) -> Profile:
         """The speaker's, since their choices bind whoever asks."""
-        profile = await load_profile(
-            db, self._settings, details_of(note).place, note.speaker_id or note.sender_id
-        )
+        profile = await load_profile(db, self._settings, details_of(note).place, note.speaker_id or note.sender_id)
         if profile.rules.mode is Mode.OFF:
             raise Refusal("Transcription is off in this channel.")
         if profile.member.privacy is Privacy.OPTED_OUT:
             raise Refusal("The speaker has opted out of transcription.")
         return profile
 
-    async def view(
-        self, incoming: Incoming, found: Sequence[Found], asker: Person, token: Token, key: str
-    ) -> None:
+    async def view(self, incoming: Incoming, found: Sequence[Found], asker: Person, token: Token, key: str) -> None:
         """Answer privately, with the stored transcript where there is one. Each recording is one message."""
         async with transaction(self._pool) as db:
             sender = await load_profile(db, self._settings, incoming.place, incoming.sender.id)
             for number, each in enumerate(found):
-                note, is_new = await self._find_or_add(
-                    db, incoming, each, sender, asker, several=len(found) > 1
-                )
+                note, is_new = await self._find_or_add(db, incoming, each, sender, asker, several=len(found) > 1)
                 profile = await self.profile(db, note)
                 way = Way.FOLLOWUP if number else Way.ORIGINAL
                 address = Address(
@@ -119,9 +113,7 @@ class NoteRequests:
                 await notes.change(db, note.id, asked=True, details=note.details | {"audience": audience})
             elif note.state == "done" and text:
                 audience = Audience.NOBODY if viewer else Audience.CHANNEL
-                note = await notes.change(
-                    db, note.id, asked=True, details=note.details | {"audience": audience}
-                )
+                note = await notes.change(db, note.id, asked=True, details=note.details | {"audience": audience})
                 await self._presenter.outcome(db, note, profile, text)
             else:
                 audience = details_of(note).audience if viewer else Audience.CHANNEL
@@ -130,16 +122,12 @@ class NoteRequests:
     async def require_may_redo(self, note_id: int, asker: Person) -> None:
         await self._own(self._pool, note_id, asker, sender_too=True)
 
-    async def redo(
-        self, note_id: int, asker: Person, language: str, viewer: Address, *, token: Token | None
-    ) -> None:
+    async def redo(self, note_id: int, asker: Person, language: str, viewer: Address, *, token: Token | None) -> None:
         async with transaction(self._pool) as db:
             note = await self._own(db, note_id, asker, sender_too=True)
             profile = await self.profile(db, note)
             await ledger.expect(db, viewer)
-            audience = (
-                Audience.CHANNEL_IF_DONE if await self._reach_public(db, note, token) else Audience.NOBODY
-            )
+            audience = Audience.CHANNEL_IF_DONE if await self._reach_public(db, note, token) else Audience.NOBODY
             await self._requeue(db, note, profile, asker.id, audience, language=language)
 
     async def share(self, note_id: int, asker: Person, token: Token) -> bool:
@@ -166,24 +154,18 @@ class NoteRequests:
         text = await transcripts.of_note(self._pool, note.id)
         return note.run, text.text if text else ""
 
-    async def correct(
-        self, note_id: int, asker: Person, revision: int, typed: str, *, token: Token | None
-    ) -> None:
+    async def correct(self, note_id: int, asker: Person, revision: int, typed: str, *, token: Token | None) -> None:
         async with transaction(self._pool) as db:
             note = await self._own(db, note_id, asker, sender_too=False)
             if note.run != revision:
-                raise Refusal(
-                    "The transcript changed while this form was open, so your correction was not saved."
-                )
+                raise Refusal("The transcript changed while this form was open, so your correction was not saved.")
             profile = await load_profile(db, self._settings, details_of(note).place, asker.id)
             if await WordFilter(profile, asker.role_ids).blocks(typed):
                 raise Refusal("That has a word that this server blocks.")
             text = _corrected(note, await transcripts.of_note(db, note.id), typed)
             audience = Audience.CHANNEL if await self._reach_public(db, note, token) else Audience.NOBODY
             details = note.details | {"audience": audience}
-            note = await notes.change(
-                db, note.id, state="done", reason=None, run=note.run + 1, details=details
-            )
+            note = await notes.change(db, note.id, state="done", reason=None, run=note.run + 1, details=details)
             await self._presenter.keep(db, text, profile)
             await self._presenter.outcome(db, note, profile, text)
 
@@ -231,9 +213,7 @@ def _corrected(note: Note, old: StoredText | None, typed: str) -> StoredText:
     place = details_of(note).place
     starts = [each["start"] for each in old.paragraphs] if old else [0]
     blocks = [block.strip() for block in typed.replace("\r\n", "\n").split("\n\n") if block.strip()]
-    paragraphs = [
-        {"start": starts[min(index, len(starts) - 1)], "text": block} for index, block in enumerate(blocks)
-    ]
+    paragraphs = [{"start": starts[min(index, len(starts) - 1)], "text": block} for index, block in enumerate(blocks)]
     base = old or StoredText(
         note.id,
         None,

@@ -30,9 +30,7 @@ def _view(buttons: Sequence[Button]) -> discord.ui.View:
     view = discord.ui.View()
     for each in buttons:
         view.add_item(
-            discord.ui.Button(
-                label=each.label, custom_id=each.custom_id, style=discord.ButtonStyle(each.style)
-            )
+            discord.ui.Button(label=each.label, custom_id=each.custom_id, style=discord.ButtonStyle(each.style))
         )
     view.stop()  # clicks are routed by id, so that they outlive this process
     return view
@@ -50,9 +48,7 @@ async def answer_with(interaction: Interaction, parts: Sequence[Part]) -> None:
         elif thinking and not interaction.extras.get("answered"):
             await interaction.edit_original_response(content=part.content, attachments=files, **view)
         else:
-            await interaction.followup.send(
-                part.content, files=files, ephemeral=True, suppress_embeds=True, **view
-            )
+            await interaction.followup.send(part.content, files=files, ephemeral=True, suppress_embeds=True, **view)
         interaction.extras["answered"] = True
 
 

@@ -82,9 +82,7 @@ def place_of(interaction: Interaction) -> Place:
 
 def person_of(user: discord.User | discord.Member, locale: str = "en") -> Person:
     roles = tuple(role.id for role in user.roles if role) if isinstance(user, discord.Member) else ()
-    return Person(
-        id=user.id, name=user.display_name, avatar_url=user.display_avatar.url, role_ids=roles, locale=locale
-    )
+    return Person(id=user.id, name=user.display_name, avatar_url=user.display_avatar.url, role_ids=roles, locale=locale)
 
 
 def asker_of(interaction: Interaction) -> Person:
@@ -94,18 +92,14 @@ def asker_of(interaction: Interaction) -> Person:
 def rights_of(interaction: Interaction) -> Rights:
     user, channel, granted = interaction.user, interaction.channel, interaction.permissions
     return Rights(
-        Standing(
-            granted, asker_of(interaction).role_ids, isinstance(user, discord.Member) and user.is_timed_out()
-        ),
+        Standing(granted, asker_of(interaction).role_ids, isinstance(user, discord.Member) and user.is_timed_out()),
         interaction.app_permissions if place_of(interaction).server_id else None,
         closed_thread=isinstance(channel, discord.Thread) and channel.locked,
     )
 
 
 def token_of(interaction: Interaction) -> Token:
-    encrypted = interaction.client.services.storage.secrets.encrypt(
-        f"{interaction.application_id}/{interaction.token}"
-    )
+    encrypted = interaction.client.services.storage.secrets.encrypt(f"{interaction.application_id}/{interaction.token}")
     return Token(encrypted, discord.utils.utcnow() + _TOKEN_LIFE - timedelta(seconds=5))
 
 
@@ -146,11 +140,7 @@ def incoming_of(message: discord.Message, place: Place) -> Incoming:
         )
         for each in holder.attachments
     )
-    origin = (
-        (reference.channel_id, reference.message_id)
-        if snapshot and reference and reference.message_id
-        else None
-    )
+    origin = (reference.channel_id, reference.message_id) if snapshot and reference and reference.message_id else None
     return Incoming(place, message.id, person_of(message.author), attachments, snapshot is not None, origin)
 
 

@@ -60,9 +60,7 @@ class Form(discord.ui.Modal):
 
         def require() -> None:
             if not box.value:
-                raise Refusal(
-                    "A voice is cloned only once you confirm that it is yours or that you have permission."
-                )
+                raise Refusal("A voice is cloned only once you confirm that it is yours or that you have permission.")
 
         return require
 

@@ -52,9 +52,7 @@ def language_of(typed: str, locale: str) -> str:
         (each for each in LANGUAGES if language_name(each, locale).casefold() == wanted), None
     )
     if code is None:
-        raise Refusal(
-            "I do not know a language called {name}. Type its name or a code such as de.", name=typed.strip()
-        )
+        raise Refusal("I do not know a language called {name}. Type its name or a code such as de.", name=typed.strip())
     return code
 
 
@@ -70,7 +68,5 @@ def languages_of(typed: str, locale: str) -> list[str]:
 def everywhere(command: Offered) -> Offered:
     """Also for members who install the app themselves: in their DMs and in servers that the bot has not joined."""
     command.allowed_installs = app_commands.AppInstallationType(guild=True, user=True)
-    command.allowed_contexts = app_commands.AppCommandContext(
-        guild=True, dm_channel=True, private_channel=True
-    )
+    command.allowed_contexts = app_commands.AppCommandContext(guild=True, dm_channel=True, private_channel=True)
     return command

@@ -41,9 +41,7 @@ def finding_line(t: Wording, finding: Finding) -> str:
 
 
 def finding_buttons(t: Wording, findings: list[Finding]) -> list[Button]:
-    return [
-        full_error_button(t, each.attempt_id) for each in findings if each.attempt_id and each.target.owner_id
-    ][:5]
+    return [full_error_button(t, each.attempt_id) for each in findings if each.attempt_id and each.target.owner_id][:5]
 
 
 class _KeyForm(Form):
@@ -58,11 +56,7 @@ class _KeyForm(Form):
             )
             self._file = self.field(t("Key file"), discord.ui.FileUpload(required=False))
         else:
-            hint = (
-                t("Stored encrypted.")
-                if provider.key_required
-                else t("Leave it blank if the server needs none.")
-            )
+            hint = t("Stored encrypted.") if provider.key_required else t("Leave it blank if the server needs none.")
             self._key = self.text(t("Key"), required=provider.key_required, hint=hint)
 
     async def key(self) -> str:
@@ -89,9 +83,7 @@ class ScopedGroup(app_commands.Group):
 
     async def added(self, interaction: Interaction, typed: str) -> Choices:
         with suppress(Refusal):
-            known = await connections.of_owner(
-                interaction.client.services.pool, owner_of(interaction, self.scope).id
-            )
+            known = await connections.of_owner(interaction.client.services.pool, owner_of(interaction, self.scope).id)
             return choices(typed, ((label(each)[:100], label(each)) for each in known))
         return []
 
@@ -105,9 +97,7 @@ class ProviderCommands(ScopedGroup):
 
     async def _known_models(self, interaction: Interaction, typed: str) -> Choices:
         provider = find_provider(interaction.namespace.provider or "")
-        models = (
-            {model: None for role in provider.roles.values() for model in role.models} if provider else {}
-        )
+        models = {model: None for role in provider.roles.values() for model in role.models} if provider else {}
         return choices(typed, ((model, model) for model in models))
 
     @app_commands.command(description="Add a service. Its key is asked for next, in a form.")
@@ -173,9 +163,7 @@ class ProviderCommands(ScopedGroup):
             ending = services.connections.key_ending(each)
             key = t("no key") if ending is None else t("key …{ending}", ending=ending)
             used = [
-                f"{slot} ({model})" if model else slot
-                for slot, (holder, model) in slots.items()
-                if holder == each.id
+                f"{slot} ({model})" if model else slot for slot, (holder, model) in slots.items() if holder == each.id
             ]
             lines.append(f"- {t('{name}', name=label(each))} · {key} · {t.join(used) or t('in no slot')}")
         await answer(
@@ -218,12 +206,9 @@ class ProviderCommands(ScopedGroup):
             wording(interaction),
         )
         findings = [
-            await services.probe.test(profile, each)
-            for each in await services.connections.targets(owner, connection)
+            await services.probe.test(profile, each) for each in await services.connections.targets(owner, connection)
         ]
-        lines = [finding_line(t, each) for each in findings] or await self._warning(
-            interaction, owner, connection
-        )
+        lines = [finding_line(t, each) for each in findings] or await self._warning(interaction, owner, connection)
         await answer(
             interaction,
             *lines or [t("It can be reached, but it is in no slot.")],

@@ -62,9 +62,7 @@ class SlotCommands(ScopedGroup):
         chosen = await interaction.client.services.connections.set_slot(connection, Slot(slot), model)
         name = f"{PROVIDERS[connection.provider].label} {chosen}".strip()
         await self.log(interaction, phrase("set the {slot} slot to {name}", slot=slot, name=name))
-        await answer(
-            interaction, wording(interaction)("The {slot} slot now uses {name}.", slot=slot, name=name)
-        )
+        await answer(interaction, wording(interaction)("The {slot} slot now uses {name}.", slot=slot, name=name))
 
     @app_commands.command(description="Empty a slot")
     @app_commands.describe(slot="The job")

@@ -20,9 +20,7 @@ async def submit(
     services = interaction.client.services
     script = await speakable(services.settings, typed, await _names(interaction, typed), request.place.locale)
     sample = await services.samples.prepare(await read(upload)) if upload else None
-    if (
-        not request.place.joined
-    ):  # a follow-up would otherwise replace the unfinished answer, and stay private
+    if not request.place.joined:  # a follow-up would otherwise replace the unfinished answer, and stay private
         await interaction.edit_original_response(content=wording(interaction)("Speaking…"))
     request = request.model_copy(update={"script": script})
     await services.voices.submit(
@@ -41,10 +39,7 @@ async def _names(interaction: Interaction, typed: str) -> dict[int, str]:
         if guild and (role := guild.get_role(each)):
             names[each] = role.name
         elif guild and (channel := guild.get_channel_or_thread(each)):
-            if (
-                isinstance(interaction.user, discord.Member)
-                and channel.permissions_for(interaction.user).view_channel
-            ):
+            if isinstance(interaction.user, discord.Member) and channel.permissions_for(interaction.user).view_channel:
                 names[each] = channel.name
         elif named := resolved.get("roles", {}).get(str(each)) or resolved.get("channels", {}).get(str(each)):
             names[each] = named["name"]

@@ -63,9 +63,7 @@ async def _save(
     await answer(interaction, t("Saved for {where}: {summary}", where=where, summary=summary))
 
 
-@app_commands.command(
-    description="When and how notes are transcribed, in the server or in one category or channel"
-)
+@app_commands.command(description="When and how notes are transcribed, in the server or in one category or channel")
 @app_commands.describe(
     channel="Leave it out for the whole server. Threads follow their channel.",
     mode="Transcribe unasked, only on request, or never",
@@ -136,13 +134,9 @@ async def server(
     if language is not None:
         code, *others = languages_of(language, interaction.locale.value) or [""]
         if others:
-            raise Refusal(
-                "A server has one default language. Members can list several in `/personal settings`."
-            )
+            raise Refusal("A server has one default language. Members can list several in `/personal settings`.")
         given["language"] = code or None
-    await _save(
-        interaction, given, {name: "auto" if value is None else value for name, value in given.items()}
-    )
+    await _save(interaction, given, {name: "auto" if value is None else value for name, value in given.items()})
 
 
 @app_commands.command(description="Monthly limits on the server's keys")
@@ -219,14 +213,10 @@ async def _edit_list(interaction: Interaction, name: str, title: str, hint: str,
 
     async def submit(submitted: Interaction) -> None:
         terms = list(
-            dict.fromkeys(
-                filter(None, (" ".join(each.split()) for each in re.split(r"[\n,;，、]", field.value)))
-            )
+            dict.fromkeys(filter(None, (" ".join(each.split()) for each in re.split(r"[\n,;，、]", field.value))))
         )
         if len(terms) > limit or any(len(term) > _MAX_TERM for term in terms):
-            raise Refusal(
-                "The limit is {limit} entries of {length} characters each.", limit=limit, length=_MAX_TERM
-            )
+            raise Refusal("The limit is {limit} entries of {length} characters each.", limit=limit, length=_MAX_TERM)
         await _save(submitted, {name: terms}, {name: phrase("{number} entries", number=len(terms))})
 
     await form.open(interaction, submit)
@@ -238,9 +228,7 @@ async def glossary(interaction: Interaction) -> None:
     await _edit_list(interaction, "glossary", t("Glossary"), t("One name or term on each line."), 100)
 
 
-@app_commands.command(
-    name="blocked-words", description="Words that the bot will neither speak nor write for a member"
-)
+@app_commands.command(name="blocked-words", description="Words that the bot will neither speak nor write for a member")
 async def blocked_words(interaction: Interaction) -> None:
     t = wording(interaction).plain
     await _edit_list(

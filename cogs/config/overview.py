@@ -31,9 +31,7 @@ async def _server_profile(interaction: Interaction) -> Profile:
 
 def _rules(t: Wording, rules: dict[str, object]) -> Markup:
     shown = {
-        name: {True: "on", False: "off"}.get(value, value)
-        for name, value in rules.items()
-        if name != "persona_id"
+        name: {True: "on", False: "off"}.get(value, value) for name, value in rules.items() if name != "persona_id"
     }  # type: ignore[call-overload]
     return t.join(
         [Markup(f"`{name}`: {value}") for name, value in shown.items()]
@@ -42,9 +40,7 @@ def _rules(t: Wording, rules: dict[str, object]) -> Markup:
 
 
 def _roles(t: Wording, roles: tuple[int, ...], default: str) -> Markup:
-    return Markup(
-        " ".join(f"<@&{each}>" for each in roles if each) or (t("managers only") if roles else default)
-    )
+    return Markup(" ".join(f"<@&{each}>" for each in roles if each) or (t("managers only") if roles else default))
 
 
 def _choices(t: Wording, settings: Settings, profile: Profile) -> list[str]:
@@ -94,8 +90,7 @@ async def show(interaction: Interaction) -> None:
     lines.append(t("In this channel: {rules}", rules=_rules(t, profile.rules.model_dump(mode="json"))))
     overrides = list((await preferences.of_channels(services.pool, managed_server(interaction))).items())
     lines += [
-        f"- {channel_mention(channel_id)}: {_rules(t, rules)}"
-        for channel_id, rules in overrides[:_MAX_CHANNEL_LINES]
+        f"- {channel_mention(channel_id)}: {_rules(t, rules)}" for channel_id, rules in overrides[:_MAX_CHANNEL_LINES]
     ]
     await answer(interaction, *lines, *["- …"] * (len(overrides) > _MAX_CHANNEL_LINES))
 
@@ -116,9 +111,7 @@ async def test(interaction: Interaction) -> None:
     ]
     if not services.settings.message_content:
         lines.append(
-            t(
-                "The operator runs me without the Message Content intent, so notes here are transcribed only on request."
-            )
+            t("The operator runs me without the Message Content intent, so notes here are transcribed only on request.")
         )
     findings = []
     for target in services.speech.order.of(profile, *Slot):
@@ -142,9 +135,7 @@ async def test(interaction: Interaction) -> None:
 @app_commands.command(description="This month's budget and the last 30 days, with cost where it is known")
 async def usage(interaction: Interaction) -> None:
     profile, services = await _server_profile(interaction), interaction.client.services
-    await answer_with(
-        interaction, [await usage_view(services.pool, services.settings, profile, wording(interaction))]
-    )
+    await answer_with(interaction, [await usage_view(services.pool, services.settings, profile, wording(interaction))])
 
 
 COMMANDS = (show, test, usage)

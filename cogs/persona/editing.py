@@ -39,9 +39,7 @@ async def _picture(attachment: discord.Attachment) -> bytes:
     return await managing.picture(await read(attachment))
 
 
-async def _columns(
-    interaction: Interaction, sample: str | None, voice: str | None, **texts: str | None
-) -> Columns:
+async def _columns(interaction: Interaction, sample: str | None, voice: str | None, **texts: str | None) -> Columns:
     services = interaction.client.services
     columns: Columns = {name: value for name, value in texts.items() if value is not None}
     if sample:
@@ -66,14 +64,10 @@ async def create(
 ) -> None:
     owner_id, services = managed_owner(interaction), interaction.client.services
     await think(interaction)
-    columns = await _columns(
-        interaction, sample, voice, description=description, first_source=first, prompt=prompt
-    )
+    columns = await _columns(interaction, sample, voice, description=description, first_source=first, prompt=prompt)
     png = await _picture(avatar) if avatar else None
     async with transaction(services.pool) as db:
-        persona = await managing.change(
-            db, services.settings, await managing.create(db, owner_id, name), columns
-        )
+        persona = await managing.change(db, services.settings, await managing.create(db, owner_id, name), columns)
         if png:
             await managing.set_sprite(db, persona, AVATAR, png)
     await log_change(interaction, phrase("created the persona {name}", name=persona.name))
@@ -154,9 +148,7 @@ async def assign(interaction: Interaction, persona: str | None = None) -> None:
         )
     await think(interaction)
     found = await managing.find(bot.services.pool, owner_id, persona) if persona else None
-    await preferences.change_channel(
-        bot.services.pool, owner_id, place.channel_id, {"persona_id": found and found.id}
-    )
+    await preferences.change_channel(bot.services.pool, owner_id, place.channel_id, {"persona_id": found and found.id})
     (bot.persona_channels.add if found else bot.persona_channels.discard)(place.channel_id)
     where, name = channel_mention(place.channel_id), found.name if found else phrase("no persona")
     await log_change(interaction, phrase("assigned {where} to {name}", where=where, name=name))
@@ -170,16 +162,10 @@ async def assign(interaction: Interaction, persona: str | None = None) -> None:
     await answer(interaction, *lines)
 
 
-@app_commands.command(
-    name="add", description="Give a persona a named appearance that it can choose in conversation"
-)
-@app_commands.describe(
-    persona="Which persona", name="The appearance's name, such as happy", picture="Its picture"
-)
+@app_commands.command(name="add", description="Give a persona a named appearance that it can choose in conversation")
+@app_commands.describe(persona="Which persona", name="The appearance's name, such as happy", picture="Its picture")
 @app_commands.autocomplete(persona=persona_choices)
-async def add_sprite(
-    interaction: Interaction, persona: str, name: SpriteName, picture: discord.Attachment
-) -> None:
+async def add_sprite(interaction: Interaction, persona: str, name: SpriteName, picture: discord.Attachment) -> None:
     found = await chosen(interaction, persona)
     png = await _picture(picture)
     async with transaction(interaction.client.services.pool) as db:

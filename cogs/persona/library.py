@@ -59,9 +59,7 @@ async def _offer(
             submitted,
             phrase("added the voice sample {name}, and confirmed the right to use it", name=sample.name),
         )
-        await answer(
-            submitted, t("Added {name}. Give it to a persona with `/persona edit sample:`.", name=sample.name)
-        )
+        await answer(submitted, t("Added {name}. Give it to a persona with `/persona edit sample:`.", name=sample.name))
 
     await form.open(interaction, submit)
 
@@ -90,9 +88,7 @@ async def list_samples(interaction: Interaction) -> None:
             name=each.name,
             seconds=round(each.duration),
             member=user_mention(each.supplier_id),
-            text=Markup(excerpt(" ".join(each.transcript.split()), 80))
-            if each.transcript
-            else t("no transcript"),
+            text=Markup(excerpt(" ".join(each.transcript.split()), 80)) if each.transcript else t("no transcript"),
         )
         for each in await samples.library(interaction.client.services.pool, owner_id)
     ]

@@ -29,13 +29,9 @@ _SECONDS_TO_READ = 2
 @app_commands.autocomplete(persona=persona_choices)
 async def export(interaction: Interaction, persona: str) -> None:
     found, t = await chosen(interaction, persona), wording(interaction)
-    data, sample_left_out = await persona_file.export(
-        interaction.client.services.pool, found, interaction.user.id
-    )
+    data, sample_left_out = await persona_file.export(interaction.client.services.pool, found, interaction.user.id)
     if len(data) > interaction.filesize_limit:
-        raise Refusal(
-            "The file is over the limit of {limit} MB.", limit=round(interaction.filesize_limit / 1_000_000)
-        )
+        raise Refusal("The file is over the limit of {limit} MB.", limit=round(interaction.filesize_limit / 1_000_000))
     note = [t("Its sample is left out, because someone else supplied it.")] * sample_left_out
     await answer(
         interaction,
@@ -82,9 +78,7 @@ async def _create(interaction: Interaction, reading: "asyncio.Task[PersonaFile]"
     prepared = await services.samples.prepare(file.sample.wav) if file.sample else None
     async with transaction(services.pool) as db:
         persona = await managing.create(db, owner_id, name or file.name)
-        columns = file.model_dump(
-            mode="json", include={"description", "stock_voice", "first_source", "prompt"}
-        )
+        columns = file.model_dump(mode="json", include={"description", "stock_voice", "first_source", "prompt"})
         if file.sample and prepared:
             sample = await services.samples.add(
                 db, owner_id, persona.name, interaction.user.id, prepared, file.sample.transcript

@@ -106,8 +106,7 @@ async def list_personas(interaction: Interaction) -> None:
         + t(
             "**{name}**: {sources}",
             name=each.name,
-            sources=t.join(source.kind.value for source in persona_sources(each))
-            or t("the default stock voice"),
+            sources=t.join(source.kind.value for source in persona_sources(each)) or t("the default stock voice"),
         )
         for each in await personas.of_owner(interaction.client.services.pool, owner_id)
     ]
@@ -119,9 +118,7 @@ async def list_personas(interaction: Interaction) -> None:
 @app_commands.autocomplete(persona=persona_choices)
 async def listen(interaction: Interaction, persona: str, text: str | None = None) -> None:
     found = await chosen(interaction, persona)
-    request = VoiceRequest(
-        place=place_of(interaction), person=asker_of(interaction), persona_id=found.id, private=True
-    )
+    request = VoiceRequest(place=place_of(interaction), person=asker_of(interaction), persona_id=found.id, private=True)
     await submit(
         interaction,
         request,

@@ -162,9 +162,7 @@ async def test_a_cancelled_start_leaves_no_server(data):
     assert not running(data)
 
 
-@pytest.mark.parametrize(
-    ("major", "words"), [("16", "PostgreSQL 16.*PostgreSQL 18"), ("18", "could not start")]
-)
+@pytest.mark.parametrize(("major", "words"), [("16", "PostgreSQL 16.*PostgreSQL 18"), ("18", "could not start")])
 async def test_another_major_version_or_damage_is_named(data, major, words):
     (data / "postgres").mkdir(parents=True)
     (data / "postgres/PG_VERSION").write_text(f"{major}\n")

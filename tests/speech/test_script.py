@@ -73,9 +73,7 @@ def test_ordinary_text_is_left_alone(text):
     assert clean_script(text) == text
 
 
-@pytest.mark.parametrize(
-    "text", ["", " \n", "```code```", "<:pog:1> 🎉", "<think>x</think>", "---", "***", "[sighs]"]
-)
+@pytest.mark.parametrize("text", ["", " \n", "```code```", "<:pog:1> 🎉", "<think>x</think>", "---", "***", "[sighs]"])
 def test_nothing_left_to_say(text):
     assert clean_script(text) == ""
 

@@ -13,9 +13,7 @@ from tests.standins.discord.plain_client import call
 class Form(ui.Modal, title="Voice"):
     note = ui.TextDisplay("Fill this in")
     script = ui.Label(text="Script", component=ui.TextInput(default="hello", max_length=10))
-    source = ui.Label(
-        text="Source", component=ui.RadioGroup(options=[dpy.RadioGroupOption(label=x) for x in "AB"])
-    )
+    source = ui.Label(text="Source", component=ui.RadioGroup(options=[dpy.RadioGroupOption(label=x) for x in "AB"]))
     sample = ui.Label(text="Sample", component=ui.FileUpload(required=False))
     consent = ui.Label(text="Mine", component=ui.Checkbox())
 
@@ -157,13 +155,9 @@ async def test_late_second_and_malformed_answers_are_violations(discord, guild, 
 @pytest.mark.parametrize(("switch", "expected"), [("keep", [True]), ("drop", [False]), ("refuse", [])])
 async def test_a_voice_follow_up_obeys_its_switch(discord, guild, alice, switch, expected):
     discord.followup_voice = switch
-    interaction = await discord.context_menu(
-        alice, discord.send_voice_note(guild.general, alice, b"a"), "Transcribe"
-    )
+    interaction = await discord.context_menu(alice, discord.send_voice_note(guild.general, alice, b"a"), "Transcribe")
     voice = {"flags": 8192, "attachments": [{"id": 0, "duration_secs": 1, "waveform": "AAEC"}]}
-    await call(
-        discord, "POST", f"/webhooks/{discord.bot.id}/{interaction.token}", voice, [("audio/ogg", b"a")]
-    )
+    await call(discord, "POST", f"/webhooks/{discord.bot.id}/{interaction.token}", voice, [("audio/ogg", b"a")])
     assert [message.voice for message in interaction.followups] == expected
 
 
@@ -172,9 +166,7 @@ async def test_the_first_follow_up_after_a_defer_cannot_be_a_voice_message(disco
     interaction = await discord.context_menu(alice, ignored, "Transcribe", wait=False)
     await call(discord, "POST", f"/interactions/{interaction.id}/{interaction.token}/callback", {"type": 5})
     voice = {"flags": 8192, "attachments": [{"id": 0, "duration_secs": 1, "waveform": "AAEC"}]}
-    await call(
-        discord, "POST", f"/webhooks/{discord.bot.id}/{interaction.token}", voice, [("audio/ogg", b"a")]
-    )
+    await call(discord, "POST", f"/webhooks/{discord.bot.id}/{interaction.token}", voice, [("audio/ogg", b"a")])
     assert guild.general.posts == [interaction.original]
     assert not interaction.original.voice
     assert "voice flag" in discord.violations.pop()

@@ -124,9 +124,7 @@ async def test_random_faults_repeat_with_their_seed_and_hooks_run_first(discord,
     first = await outcomes()
     assert set(first) == {200, 400, 500}
     assert first == await outcomes()
-    discord.on_request(
-        "create_message", lambda request: guild.general.overwrite(guild.me, send_messages=False)
-    )
+    discord.on_request("create_message", lambda request: guild.general.overwrite(guild.me, send_messages=False))
     assert (await post(guild.general, {"content": "x"}))[0] == 403
 
 

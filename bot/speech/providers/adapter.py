@@ -186,9 +186,7 @@ class Adapter:
             sent = upload.format
             return await send(upload)
 
-        return await self.unless_refused(
-            "ogg", lambda error: sent != "wav" and self.refuses_format(error), send_as
-        )
+        return await self.unless_refused("ogg", lambda error: sent != "wav" and self.refuses_format(error), send_as)
 
     def refuses_format(self, error: FaultError) -> bool:
         fault = error.fault

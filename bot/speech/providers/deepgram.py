@@ -90,9 +90,7 @@ class Deepgram(Adapter):
 
             async def send(upload: "Upload") -> Any:
                 headers = {"Content-Type": upload.mime}
-                return (
-                    await self.call("POST", "/listen", params=params, data=upload.data, headers=headers)
-                ).json()
+                return (await self.call("POST", "/listen", params=params, data=upload.data, headers=headers)).json()
 
             return await self.send_audio(clip, send)
 
@@ -124,9 +122,7 @@ class Deepgram(Adapter):
         # WhisperLiveKit has no confidence and writes 0.
         scores = [min(score, 1) for final in finals if (score := amount(final, "confidence"))]
         language = find(str, finals, 0, "languages", 0)
-        return transcript(
-            clip, hints, text, words, language=language, confidence=fmean(scores) if scores else None
-        )
+        return transcript(clip, hints, text, words, language=language, confidence=fmean(scores) if scores else None)
 
     async def _listen(
         self, socket: aiohttp.ClientWebSocketResponse, clip: "Clip", on_text: OnText
@@ -151,9 +147,7 @@ class Deepgram(Adapter):
                     finals.append(best)
                 check_size(shown, len(finals))
                 on_text(shown)
-            position = int(
-                min((amount(message, "start") or 0) + (amount(message, "duration") or 0), clip.duration)
-            )
+            position = int(min((amount(message, "start") or 0) + (amount(message, "duration") or 0), clip.duration))
             # Only final text counts: WhisperLiveKit stamps its first guess with the end of the audio.
             if find(bool, message, "is_final") and position > reached:
                 reached = position

@@ -135,9 +135,7 @@ class ElevenLabs(Adapter):
         return next((failure for code, failure in _BY_CODE.items() if code in fault.codes), fault.failure)
 
     async def _voices_page(self, size: int, token: str | None) -> Any:
-        answer = await self._send(
-            lambda sdk, **more: sdk.voices.search(page_size=size, next_page_token=token, **more)
-        )
+        answer = await self._send(lambda sdk, **more: sdk.voices.search(page_size=size, next_page_token=token, **more))
         return answer.json()
 
     async def _voice(self, voice_id: str | None) -> Option:

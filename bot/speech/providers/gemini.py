@@ -51,9 +51,7 @@ class Gemini(Google):
     async def credentials(self) -> dict[str, str]:
         return {"x-goog-api-key": self.key}
 
-    async def _interact(
-        self, content: dict[str, Any], kind: str, **fields: Any
-    ) -> tuple[list[Any], int | None]:
+    async def _interact(self, content: dict[str, Any], kind: str, **fields: Any) -> tuple[list[Any], int | None]:
         """The output's parts of one kind, and the tokens used."""
         turn = {"type": "user_input", "content": [content]}
         body = {"model": self.model, "input": [turn], "store": False, **fields}
@@ -62,12 +60,8 @@ class Gemini(Google):
         if find(str, data, "status") != "completed" or each(data, "errors"):
             raise self.unfinished(answer.body)
         outputs = [step for step in each(data, "steps") if find(str, step, "type") == "model_output"]
-        parts = [
-            part for step in outputs for part in each(step, "content") if find(str, part, "type") == kind
-        ]
+        parts = [part for step in outputs for part in each(step, "content") if find(str, part, "type") == kind]
         return parts, count(data, "usage", "total_tokens")
 
 
-PROVIDER = Provider(
-    "gemini", "Google Gemini", Gemini, ROLES, base="https://generativelanguage.googleapis.com/v1beta"
-)
+PROVIDER = Provider("gemini", "Google Gemini", Gemini, ROLES, base="https://generativelanguage.googleapis.com/v1beta")

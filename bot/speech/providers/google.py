@@ -118,8 +118,7 @@ def language_tags(hints: Hints) -> list[str]:
     """Google's hints name a region, so each language gets its likeliest."""
     likely = get_global("likely_subtags")
     return [
-        f"{code}-{likely[code].rpartition('_')[2]}" if code in likely else code
-        for code in candidate_languages(hints)
+        f"{code}-{likely[code].rpartition('_')[2]}" if code in likely else code for code in candidate_languages(hints)
     ]
 
 
@@ -132,6 +131,4 @@ def _stored_voice(voice: Any, label: str = "") -> StoredVoice:
     with suppress(ValueError):
         expires_at = datetime.fromisoformat(_either(voice, "expire_time", "expireTime"))
         expires_at = expires_at.replace(tzinfo=expires_at.tzinfo or UTC)
-    return StoredVoice(
-        need(str, voice, "id"), _either(voice, "display_name", "displayName") or label, expires_at
-    )
+    return StoredVoice(need(str, voice, "id"), _either(voice, "display_name", "displayName") or label, expires_at)

@@ -91,6 +91,4 @@ def _host_and_port(entry: str) -> tuple[Address | str, int | None]:
         url = URL(entry if "://" in entry else f"//{entry}")
         if url.raw_host and "*" not in url.raw_host:
             return literal_address(url.raw_host) or url.raw_host.rstrip("."), url.explicit_port
-    raise SetupError(
-        "EARSHOT_ALLOWED_PRIVATE_HOSTS takes hosts, host:port pairs and networks like 10.0.0.0/8."
-    )
+    raise SetupError("EARSHOT_ALLOWED_PRIVATE_HOSTS takes hosts, host:port pairs and networks like 10.0.0.0/8.")

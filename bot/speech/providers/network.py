@@ -36,9 +36,7 @@ class Network:
 
     def _open(self, guard: Guard | None) -> aiohttp.ClientSession:
         # A middleware, because a websocket handshake has no switch for redirects.
-        async def one_hop(
-            request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
-        ) -> aiohttp.ClientResponse:
+        async def one_hop(request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
             if guard:
                 guard.check_literal(request.url)
             response = await send(request)

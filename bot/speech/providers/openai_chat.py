@@ -57,10 +57,7 @@ class OpenAIChat(OpenAIStyle):
     def _read(self, answer: Answer, tools_supported: bool) -> ChatAnswer:
         data = openrouter.json_or_error(self, answer)
         message = need(dict, data, "choices", 0, "message")
-        if (
-            find(str, message, "refusal")
-            or find(str, data, "choices", 0, "finish_reason") == "content_filter"
-        ):
+        if find(str, message, "refusal") or find(str, data, "choices", 0, "finish_reason") == "content_filter":
             raise SpeechError(Failure.REFUSAL, "The model declined to answer.")
         parts = (find(str, part, "text") or "" for part in each(message, "content"))
         text = _THOUGHTS.sub("", find(str, message, "content") or "".join(parts)).strip()

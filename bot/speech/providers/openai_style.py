@@ -29,8 +29,7 @@ class OpenAIStyle(Adapter):
         chosen = [
             entry
             for entry in entries
-            if bool(re.search(pattern, f"{find(str, entry, 'id')} {find(str, entry, 'task')}", re.I))
-            == wanted
+            if bool(re.search(pattern, f"{find(str, entry, 'id')} {find(str, entry, 'task')}", re.I)) == wanted
             or (len(entries) == 1 and not find(str, entry, "task"))
         ]
         return options(chosen, "id")

@@ -126,9 +126,7 @@ def classify(fault: Fault) -> Failure:
     return fault.failure
 
 
-async def post_privately(
-    adapter: Adapter, path: str, body: dict[str, Any], limit: int = MAX_JSON_BYTES
-) -> Answer:
+async def post_privately(adapter: Adapter, path: str, body: dict[str, Any], limit: int = MAX_JSON_BYTES) -> Answer:
     """Ask for an upstream that collects no data. For a model that has none, the account's policy decides."""
 
     async def send(privately: bool) -> Answer:

@@ -150,9 +150,7 @@ def _provider(endpoint: Endpoint, slot: Slot | None) -> Provider:
 
 
 @asynccontextmanager
-async def _attempt(
-    shared: Shared, endpoint: Endpoint, slot: Slot | None, seconds: float
-) -> AsyncIterator[Adapter]:
+async def _attempt(shared: Shared, endpoint: Endpoint, slot: Slot | None, seconds: float) -> AsyncIterator[Adapter]:
     provider = _provider(endpoint, slot)
     try:
         key = normalize_key(provider, endpoint.key)
@@ -173,9 +171,7 @@ async def _attempt(
             detail = detail.replace(secret, "[key]").replace(quote(secret, safe=""), "[key]")
         detail = " ".join(detail.replace("\0", "").encode(errors="ignore").decode().split())
         # `from None`: the cause may hold a URL with the glossary in it, or the key.
-        raise SpeechError(
-            found.failure, detail[:MAX_DETAIL_CHARACTERS], retry_after=found.retry_after
-        ) from None
+        raise SpeechError(found.failure, detail[:MAX_DETAIL_CHARACTERS], retry_after=found.retry_after) from None
 
 
 def _translated(error: Exception) -> SpeechError:
@@ -191,9 +187,7 @@ def _translated(error: Exception) -> SpeechError:
         case aiohttp.InvalidURL() | UnicodeError():
             return SpeechError(Failure.ADDRESS, "The URL's host is not a valid name or address.")
         case aiohttp.ClientSSLError():
-            return SpeechError(
-                Failure.NETWORK, "TLS failed. Check the certificate, or http:// against https://."
-            )
+            return SpeechError(Failure.NETWORK, "TLS failed. Check the certificate, or http:// against https://.")
         case aiohttp.ClientConnectorDNSError() | gaierror():
             return SpeechError(Failure.NETWORK, "The host's name was not found.")
         case aiohttp.ClientConnectorError():

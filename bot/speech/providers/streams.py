@@ -18,7 +18,5 @@ async def next_message(socket: aiohttp.ClientWebSocketResponse) -> dict[str, Any
 
 def broken(socket: aiohttp.ClientWebSocketResponse) -> SpeechError:
     code = socket.close_code or 1006
-    failure = {1006: Failure.NETWORK, 1008: Failure.REJECTED, 1009: Failure.MALFORMED}.get(
-        code, Failure.SERVER
-    )
+    failure = {1006: Failure.NETWORK, 1008: Failure.REJECTED, 1009: Failure.MALFORMED}.get(code, Failure.SERVER)
     return SpeechError(failure, f"The stream closed before its end, with code {code}.")

@@ -71,6 +71,4 @@ def _parse(provider: Provider, text: str) -> URL:
 
 
 def _is_domain(host: str) -> bool:
-    return (
-        "." in host and literal_address(host) is None and not host.endswith((".local", ".internal", ".lan"))
-    )
+    return "." in host and literal_address(host) is None and not host.endswith((".local", ".internal", ".lan"))

@@ -126,9 +126,7 @@ class Vertex(Google):
             raise SpeechError(Failure.REFUSAL, f"Google declined the content: {reason}.")
         if reason != "STOP":
             raise malformed(f"The answer stopped early: {reason}.")
-        return each(data, "candidates", 0, "content", "parts"), count(
-            data, "usageMetadata", "totalTokenCount"
-        )
+        return each(data, "candidates", 0, "content", "parts"), count(data, "usageMetadata", "totalTokenCount")
 
 
 def _assertion(account: dict[str, str]) -> str:
@@ -149,6 +147,4 @@ def _assertion(account: dict[str, str]) -> str:
         raise SpeechError(Failure.KEY, "The private key in the key file is damaged.") from None
 
 
-PROVIDER = Provider(
-    "vertex", "Google Vertex AI", Vertex, ROLES, base="https://aiplatform.googleapis.com/v1beta1"
-)
+PROVIDER = Provider("vertex", "Google Vertex AI", Vertex, ROLES, base="https://aiplatform.googleapis.com/v1beta1")

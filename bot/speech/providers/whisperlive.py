@@ -128,9 +128,7 @@ async def _receive(socket: aiohttp.ClientWebSocketResponse) -> dict[str, Any]:
     return message
 
 
-async def _settle(
-    socket: aiohttp.ClientWebSocketResponse, heard: _Heard, speech_end: float, on_text: OnText
-) -> bool:
+async def _settle(socket: aiohttp.ClientWebSocketResponse, heard: _Heard, speech_end: float, on_text: OnText) -> bool:
     """Wait for the text of what was sent. False if it stops well short of the end of the speech."""
     reached, idle_passes, is_covered = heard.end, 0, False
     while idle_passes < MAX_IDLE_PASSES:

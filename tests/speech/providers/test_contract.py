@@ -45,9 +45,7 @@ async def work(service, slot, clip, **endpoint):
     if slot is Slot.TRANSCRIPTION:
         return await service.write_down(clip, **endpoint)
     if slot is Slot.CHAT:
-        return await service.providers.chat(service.endpoint(**endpoint)).complete(
-            [{"role": "user", "content": "Hi"}]
-        )
+        return await service.providers.chat(service.endpoint(**endpoint)).complete([{"role": "user", "content": "Hi"}])
     synthesizer = service.providers.synthesizer(service.endpoint(**endpoint), slot)
     return await synthesizer.synthesize(speech_request(service, slot))
 
@@ -242,9 +240,7 @@ async def test_synthesizes(start, clip, kind, slot):
 
 
 @pytest.mark.parametrize(("kind", "slot"), SYNTHESES)
-@pytest.mark.parametrize(
-    ("size", "audio_type"), [(0, "audio/wav"), (9, "text/html"), (10 * MIB + 1, "audio/wav")]
-)
+@pytest.mark.parametrize(("size", "audio_type"), [(0, "audio/wav"), (9, "text/html"), (10 * MIB + 1, "audio/wav")])
 async def test_unusable_audio_is_malformed(start, clip, kind, slot, size, audio_type):
     service = await start(kind(audio=bytes(size), audio_type=audio_type))
     with fails_as(Failure.MALFORMED):
@@ -266,9 +262,7 @@ async def test_a_source_it_lacks_never_becomes_another_voice(start, kind, slot):
     request = speech_request(service, slot)
     other = DesignedVoice("Calm.") if isinstance(request.voice, StockVoice) else StockVoice()
     with fails_as(Failure.REJECTED):
-        await service.providers.synthesizer(service.endpoint(), slot).synthesize(
-            replace(request, voice=other)
-        )
+        await service.providers.synthesizer(service.endpoint(), slot).synthesize(replace(request, voice=other))
     assert not service.calls
 
 

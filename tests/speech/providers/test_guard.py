@@ -57,9 +57,7 @@ async def test_only_the_public_addresses_of_a_name_are_given_out():
 
 
 @pytest.mark.parametrize("kind", [kind for kind in STAND_INS.values() if not kind.hosted])
-@pytest.mark.parametrize(
-    "host", ["127.0.0.1", "127.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "a.test"]
-)
+@pytest.mark.parametrize("host", ["127.0.0.1", "127.1", "2130706433", "0x7f.1", "[::ffff:127.0.0.1]", "a.test"])
 async def test_loopback_is_refused_however_it_is_spelt(kind, host):
     async with kind() as service, providers() as guarded:
         endpoint = service.endpoint(url=f"http://{host}:{service.port}")

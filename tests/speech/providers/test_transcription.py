@@ -81,9 +81,7 @@ async def test_text_is_cut_only_at_pauses_and_loses_nothing(clip):
         Segment(0, 1, "Well, yes."),
         Segment(2, clip.end, "Goodbye!"),
     )
-    assert transcript(clip, Hints(), "Other words.", parts).segments == (
-        Segment(0, clip.end, "Other words."),
-    )
+    assert transcript(clip, Hints(), "Other words.", parts).segments == (Segment(0, clip.end, "Other words."),)
 
 
 async def test_what_cannot_be_stored_is_dropped_from_an_answer(start, clip):
@@ -106,9 +104,7 @@ async def test_an_empty_model_is_taken_from_the_catalogue_which_is_cached(start,
     service = await start(services.Speaches(models=("speaches-ai/Kokoro", "Systran/faster-whisper-small")))
     await service.write_down(clip)
     listed = await service.providers.models(service.endpoint(), Slot.TRANSCRIPTION)
-    assert (
-        [service.calls[0].form["model"]] == [model.id for model in listed] == ["Systran/faster-whisper-small"]
-    )
+    assert [service.calls[0].form["model"]] == [model.id for model in listed] == ["Systran/faster-whisper-small"]
     assert len(service.requests) == 2
 
 
@@ -139,9 +135,7 @@ async def test_deepgram_streams_to_a_websocket_url(start, clip):
 
 
 async def test_a_stream_that_advances_may_outlast_the_timeout(start, long_recording):
-    service = await start(
-        services.WhisperLiveKit(transcript="word " * 60, word_delay=0.02), hosted_timeout_seconds=1
-    )
+    service = await start(services.WhisperLiveKit(transcript="word " * 60, word_delay=0.02), hosted_timeout_seconds=1)
     assert len(text_of(await service.write_down(Clip(long_recording, 0, 20))).split()) == 60
 
 

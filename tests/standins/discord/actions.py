@@ -27,9 +27,7 @@ def _begin_message(channel, author, at):
     possible(not channel.deleted and channel.type not in (CATEGORY, FORUM), f"nobody can post in {channel}")
     if isinstance(author, Webhook):
         return Message(channel, User(author.name, bot=True, id=author.id), at=at, webhook=author)
-    possible(
-        channel.allows(author, permissions.send_permission(channel)), f"{author} cannot post in {channel}"
-    )
+    possible(channel.allows(author, permissions.send_permission(channel)), f"{author} cannot post in {channel}")
     return Message(channel, author.user, at=at)
 
 
@@ -97,9 +95,7 @@ class MemberActions:
 
     async def autocomplete(self, user, channel, name, focused, typed="", /, *, override=False, **options):
         """The choices, as dicts of `name` and `value`, offered while `focused` holds `typed`."""
-        interaction = self._slash(
-            AUTOCOMPLETE, user, channel, name, options | {focused: typed}, focused, override
-        )
+        interaction = self._slash(AUTOCOMPLETE, user, channel, name, options | {focused: typed}, focused, override)
         await interaction.send(wait=True)
         assert interaction.choices is not None, f"autocomplete went unanswered{self.report()}"
         return interaction.choices
@@ -119,9 +115,7 @@ class MemberActions:
 
     async def select(self, user, message, *picks, menu=None, wait=True):
         """Pick options by label or value, or users, roles or channels. `menu` is a placeholder or an id."""
-        menus = [
-            each for each in message.selects if menu in (None, each.get("placeholder"), each["custom_id"])
-        ]
+        menus = [each for each in message.selects if menu in (None, each.get("placeholder"), each["custom_id"])]
         names = [each.get("placeholder") or each["custom_id"] for each in message.selects]
         possible(len(menus) == 1, f"menu={menu!r} must name one of {names}")
         resolved = Resolved(user.user, message.channel)
@@ -143,9 +137,7 @@ class MemberActions:
         possible(context_of(channel) in contexts, f"{name} is not offered in {channel}")
         possible(channel.allows(user) and not channel.deleted, f"{user} cannot see {channel}")
         if channel.guild and not override:
-            needed = int(command["default_member_permissions"] or 0) | permissions.bits(
-                "use_application_commands"
-            )
+            needed = int(command["default_member_permissions"] or 0) | permissions.bits("use_application_commands")
             if command["default_member_permissions"] == "0":
                 needed = permissions.bits("administrator")
             allowed = permissions.in_channel(channel, user) & needed == needed

@@ -8,9 +8,7 @@ from .clock import snowflake
 from .errors import possible, require, require_count, require_text, require_unique
 
 SLASH, USER_MENU, MESSAGE_MENU = 1, 2, 3
-SUBCOMMAND, GROUP, STRING, INTEGER, BOOLEAN, USER, CHANNEL, ROLE, MENTIONABLE, NUMBER, ATTACHMENT = range(
-    1, 12
-)
+SUBCOMMAND, GROUP, STRING, INTEGER, BOOLEAN, USER, CHANNEL, ROLE, MENTIONABLE, NUMBER, ATTACHMENT = range(1, 12)
 PLAIN_TYPES = {STRING: (str,), INTEGER: (int,), BOOLEAN: (bool,), NUMBER: (int, float)}
 LOCALES = {locale.value for locale in Locale}
 
@@ -25,9 +23,7 @@ def checked_commands(discord, commands):
     for command in commands:
         if command["type"] == SLASH:
             size = _check_node(command, allowed=range(1, 12))
-            require(
-                size <= 8000, f"/{command['name']} has {size} characters of names, descriptions and choices"
-            )
+            require(size <= 8000, f"/{command['name']} has {size} characters of names, descriptions and choices")
         else:
             _spellings(command, "name", 32)
             require(
@@ -72,13 +68,9 @@ def _check_node(node, allowed):
 
     options = require_count(node.get("options"), f"the options of {node['name']}", 25)
     for locale in {None, *(each for option in options for each in option.get("name_localizations") or {})}:
-        shown = (
-            (option.get("name_localizations") or {}).get(locale, option.get("name")) for option in options
-        )
+        shown = ((option.get("name_localizations") or {}).get(locale, option.get("name")) for option in options)
         require_unique(shown, "option names")
-    require(
-        all(option.get("type") in allowed for option in options), f"{node['name']} nests its options wrongly"
-    )
+    require(all(option.get("type") in allowed for option in options), f"{node['name']} nests its options wrongly")
     require(len({option["type"] <= GROUP for option in options}) <= 1, "subcommands and options do not mix")
     required = [bool(option.get("required")) for option in options]
     require(required == sorted(required, reverse=True), "required options come first")
@@ -114,9 +106,7 @@ def invocation(command, path, values, resolved, focused=None):
             options.append(entry | {"value": str(value), "focused": True})
         elif value is not None:
             options.append(entry | {"value": _option_value(option, value, resolved)})
-    missing = {option["name"] for option in declared if option.get("required")} - {
-        each["name"] for each in options
-    }
+    missing = {option["name"] for option in declared if option.get("required")} - {each["name"] for each in options}
     possible(focused or not missing, f"required options are missing: {missing}")
     return options
 
@@ -136,7 +126,5 @@ def _option_value(option, value, resolved):
         possible(least <= len(value) <= most, f"{name} takes {least}-{most} characters, not {len(value)}")
     else:
         least, most = option.get("min_value"), option.get("max_value")
-        possible(
-            (least is None or value >= least) and (most is None or value <= most), f"{name} is out of range"
-        )
+        possible((least is None or value >= least) and (most is None or value <= most), f"{name} is out of range")
     return value

@@ -43,9 +43,7 @@ def check_modal(modal):
 
 def _only(components, types, where):
     for component in components:
-        require(
-            component.get("type") in types, f"component type {component.get('type')} is not allowed {where}"
-        )
+        require(component.get("type") in types, f"component type {component.get('type')} is not allowed {where}")
 
 
 def _check_all(components, in_row):
@@ -65,9 +63,7 @@ def _check(component, in_row):
     kind, children = component.get("type"), component.get("components")
     if kind == ROW:
         _only(require_count(children, "a row's components", 5, 1), in_row, "in a row")
-        require(
-            len(children) == 1 or all(each["type"] == BUTTON for each in children), "only buttons share a row"
-        )
+        require(len(children) == 1 or all(each["type"] == BUTTON for each in children), "only buttons share a row")
     elif kind == CONTAINER:
         _only(require_count(children, "a container's components", 40, 1), IN_CONTAINER, "in a container")
     elif kind == SECTION:
@@ -95,9 +91,7 @@ def _check_button(button):
         require(button.get("sku_id"), "a premium button needs a sku_id")
         return
     require(button.get("label") or button.get("emoji"), "a button needs a label or an emoji")
-    require(
-        not (button.get("url") and button.get("custom_id")), "a button has a url or a custom_id, not both"
-    )
+    require(not (button.get("url") and button.get("custom_id")), "a button has a url or a custom_id, not both")
     if button["style"] == 5:
         require_text(button.get("url"), "a link button's url", 512, 1)
     else:
@@ -121,14 +115,10 @@ def _check_input(field):
             require_text(option.get("value"), "an option's value", 100, 1)
             require_text(option.get("description"), "an option's description", 100)
         require_unique((option["value"] for option in options), "option values")
-        require_count(
-            [each for each in options if each.get("default")], "default options", pick_range(field)[1]
-        )
+        require_count([each for each in options if each.get("default")], "default options", pick_range(field)[1])
         ceiling = len(options)
     least, most = pick_range(field)
-    require(
-        0 <= least <= most <= ceiling, f"min_values {least} and max_values {most} must fit within {ceiling}"
-    )
+    require(0 <= least <= most <= ceiling, f"min_values {least} and max_values {most} must fit within {ceiling}")
 
 
 def pick_range(field):

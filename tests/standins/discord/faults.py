@@ -36,9 +36,7 @@ class Hook(Rule):
 
 
 class Fault(Rule):
-    def __init__(
-        self, discord, match, kinds, times, *, rate=1.0, seed=0, status=None, code=None, retry_after=0.2
-    ):
+    def __init__(self, discord, match, kinds, times, *, rate=1.0, seed=0, status=None, code=None, retry_after=0.2):
         unknown = set(kinds) - {*BEFORE_STORING, *AFTER_STORING}
         assert not unknown, f"unknown fault {unknown}; there are {BEFORE_STORING + AFTER_STORING}"
         self._random, matches = random.Random(seed), matcher(match)
@@ -52,9 +50,7 @@ class Fault(Rule):
 
     async def reached(self, count=1, timeout=10):
         """Wait until this fault has met `count` requests, and return the last of them."""
-        await self.discord.until(
-            lambda: len(self.hits) >= count, timeout, what=f"a request to meet {self.kinds}"
-        )
+        await self.discord.until(lambda: len(self.hits) >= count, timeout, what=f"a request to meet {self.kinds}")
         return self.hits[count - 1]
 
     def release(self, store=True):

@@ -34,9 +34,7 @@ class Resolved:
         payload = (thing.user if table == "users" else thing).payload()
         guild = self.channel.guild
         if table == "channels":
-            possible(
-                not channel_types or thing.type in channel_types, f"{thing} is not of a type offered here"
-            )
+            possible(not channel_types or thing.type in channel_types, f"{thing} is not of a type offered here")
             payload["permissions"] = str(permissions.in_channel(thing, self.user))
         elif table == "users" and guild and (member := guild.members.get(thing.id)):
             held = {"permissions": str(permissions.in_channel(self.channel, member))}
@@ -52,9 +50,7 @@ def picked_values(field, picks, resolved, optional=False):
     """Options may be named by value or by label."""
     least, most = pick_range(field)
     fits = least <= len(picks) <= most or (optional and not picks)
-    possible(
-        fits, f"{field.get('label') or field['custom_id']} takes {least}-{most} values, not {len(picks)}"
-    )
+    possible(fits, f"{field.get('label') or field['custom_id']} takes {least}-{most} values, not {len(picks)}")
     if field["type"] in PICKS:
         return [resolved.add(pick, PICKS[field["type"]], field.get("channel_types")) for pick in picks]
     values = {option[key]: option["value"] for key in ("label", "value") for option in field["options"]}
@@ -94,9 +90,7 @@ class Modal:
         lines = [self.title, *(each.get("content") for each in self.components)]
         for field in self.fields:
             lines += [field["label"], field.get("description"), field.get("placeholder")]
-            lines += [
-                option.get(key) for option in field.get("options", []) for key in ("label", "description")
-            ]
+            lines += [option.get(key) for option in field.get("options", []) for key in ("label", "description")]
         return "\n".join(filter(None, lines))
 
     def filled(self, values, resolved):

@@ -118,9 +118,7 @@ class Gateway:
             session.connection.requested_heartbeats += 1
             session.connection.send(HEARTBEAT)
         await self.discord.until(
-            lambda: all(
-                each.confirmed >= sequence or not each.connection for each, sequence in targets.items()
-            ),
+            lambda: all(each.confirmed >= sequence or not each.connection for each, sequence in targets.items()),
             timeout,
             what="the bot to read its events",
         )
@@ -201,9 +199,7 @@ class Gateway:
             return connection.close(4011)
         self.identifies += 1
         # A killed process never resumes, so its session would only pile up events.
-        self.sessions = {
-            key: old for key, old in self.sessions.items() if old.connection or old.shard != session.shard
-        }
+        self.sessions = {key: old for key, old in self.sessions.items() if old.connection or old.shard != session.shard}
         self.sessions[session.id] = connection.session = session
         ready = {
             "v": 10,
@@ -237,10 +233,6 @@ class Gateway:
         if not (ids or query or session.intents & INTENTS["members"]):
             self.discord.violate("asked for a server's whole member list without the members intent")
             return
-        found = [
-            each
-            for each in guild.members.values()
-            if (each.id in ids if ids else each.name.startswith(query))
-        ]
+        found = [each for each in guild.members.values() if (each.id in ids if ids else each.name.startswith(query))]
         chunk = {"guild_id": str(guild.id), "chunk_index": 0, "chunk_count": 1, "nonce": data.get("nonce")}
         session.dispatch("GUILD_MEMBERS_CHUNK", chunk | {"members": [member.payload() for member in found]})

@@ -112,9 +112,7 @@ class Interaction:
         discord.interactions[self.token] = self
         self.sent_at = time.perf_counter()
         discord.gateway.dispatch("INTERACTION_CREATE", self.payload(), route)
-        self.deadline = asyncio.get_running_loop().call_later(
-            discord.interaction_deadline, self._miss, listeners
-        )
+        self.deadline = asyncio.get_running_loop().call_later(discord.interaction_deadline, self._miss, listeners)
         return await self.acknowledged() if wait else self
 
     def _miss(self, listeners):
@@ -158,9 +156,7 @@ class Interaction:
             "context": context_of(channel),
             "authorizing_integration_owners": self.owners,
             "attachment_size_limit": self.upload_limit,
-            "app_permissions": str(
-                permissions.in_channel(channel, discord.bot) if joined else permissions.APP_IN_DM
-            ),
+            "app_permissions": str(permissions.in_channel(channel, discord.bot) if joined else permissions.APP_IN_DM),
             "entitlements": [each.payload() for each in entitled if not each.deleted and not each.ended],
             **channel.location(),
             **({"message": self.source.payload()} if self.source else {}),

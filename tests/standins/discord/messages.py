@@ -98,9 +98,7 @@ class Message:
         parse = allowed.get("parse") or []
         for kind, pattern in (("users", r"<@!?(\d+)>"), ("roles", r"<@&(\d+)>")):
             listed = {int(each) for each in allowed.get(kind) or []}
-            self.pinged |= {
-                each for each in map(int, re.findall(pattern, text)) if kind in parse or each in listed
-            }
+            self.pinged |= {each for each in map(int, re.findall(pattern, text)) if kind in parse or each in listed}
         if "everyone" in parse and re.search("@(everyone|here)", text):
             self.pinged.add("everyone")
         if self.reference and allowed.get("replied_user"):
@@ -112,9 +110,7 @@ class Message:
         if not self.ephemeral:
             if channel.archived:
                 channel.edit(archived=False)
-            if channel.is_thread and not (
-                self.webhook or self.interaction or self.author.id in channel.members
-            ):
+            if channel.is_thread and not (self.webhook or self.interaction or self.author.id in channel.members):
                 channel.add_member(self.author)
             bisect.insort(channel.messages, self, key=lambda message: message.id)
             channel.last_message_id = max(self.id, channel.last_message_id or 0)
@@ -151,9 +147,7 @@ class Message:
         extra = extra | self.channel.location()
         if guild and (member := guild.members.get(self.author.id)):
             extra["member"] = member.payload(with_user=False)
-        self.channel.dispatch(
-            event, self.payload() | extra, lambda: self.payload(content_intent=False) | extra
-        )
+        self.channel.dispatch(event, self.payload() | extra, lambda: self.payload(content_intent=False) | extra)
 
     def _body(self, readable):
         body = {
@@ -167,12 +161,8 @@ class Message:
             "flags": self.flags,
             "timestamp": iso(self.created_at),
             "edited_timestamp": iso(self.edited_at),
-            "mentions": [
-                self._mention(self.discord.users[each]) for each in self.pinged if each in self.discord.users
-            ],
-            "mention_roles": [
-                str(each) for each in self.pinged if each in getattr(self.channel.guild, "roles", ())
-            ],
+            "mentions": [self._mention(self.discord.users[each]) for each in self.pinged if each in self.discord.users],
+            "mention_roles": [str(each) for each in self.pinged if each in getattr(self.channel.guild, "roles", ())],
         }
 
     def _mention(self, user):
@@ -200,8 +190,7 @@ class Message:
         }
         if self.reactions:
             data["reactions"] = [
-                {"emoji": {"id": None, "name": emoji}, "count": 1, "me": True}
-                for emoji in sorted(self.reactions)
+                {"emoji": {"id": None, "name": emoji}, "count": 1, "me": True} for emoji in sorted(self.reactions)
             ]
         if self.webhook or self.interaction:
             data["webhook_id"] = str((self.webhook or self.discord.bot).id)
@@ -213,9 +202,7 @@ class Message:
         if replied := self.reference:
             data["message_reference"] = {"type": 0, **replied._pointer()}
             if not nested:
-                data["referenced_message"] = (
-                    None if replied.deleted else replied.payload(content_intent, True)
-                )
+                data["referenced_message"] = None if replied.deleted else replied.payload(content_intent, True)
         if self.forwarded:
             data["message_reference"] = {"type": 1, **self.forwarded._pointer()}
             data["message_snapshots"] = [{"message": self.forwarded._body(readable)}]

@@ -23,9 +23,7 @@ def changed(value, switches):
 ALL = Permissions.all().value
 VIEW = bits("view_channel")
 READ_ONLY = bits("view_channel", "read_message_history")
-NEEDS_SEND = bits(
-    "attach_files", "embed_links", "mention_everyone", "send_tts_messages", "send_voice_messages"
-)
+NEEDS_SEND = bits("attach_files", "embed_links", "mention_everyone", "send_tts_messages", "send_voice_messages")
 EVERYONE = READ_ONLY | bits(
     "add_reactions",
     "attach_files",

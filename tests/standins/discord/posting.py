@@ -40,9 +40,7 @@ def edit(message, body, files):
     flags = message.flags
     if (asked := body.get("flags")) is not None:
         if asked & VOICE:
-            message.discord.violate(
-                "an edit, or the first follow-up after a defer, cannot set the voice flag"
-            )
+            message.discord.violate("an edit, or the first follow-up after a defer, cannot set the voice flag")
         flags = flags & ~SUPPRESS_EMBEDS | asked & (SUPPRESS_EMBEDS | COMPONENTS_V2)
     parts = _parts(message, body, files, flags)
     _drop_waveforms(parts)
@@ -66,9 +64,7 @@ def _parts(message, body, files, flags):
     }
     check_message_components(parts["components"], v2=flags & COMPONENTS_V2)
     if flags & COMPONENTS_V2:
-        require(
-            not parts["content"] and not parts["embeds"], "a Components V2 message has no content or embeds"
-        )
+        require(not parts["content"] and not parts["embeds"], "a Components V2 message has no content or embeds")
     if not any(parts.values()) and not flags & VOICE:
         raise Refusal(50006)
     return parts
@@ -84,19 +80,13 @@ def _checked_embeds(embeds):
         for field in require_count(embed.get("fields"), "an embed's fields", 25):
             require_text(field.get("name"), "a field's name", 256)
             require_text(field.get("value"), "a field's value", 1024)
-        require(
-            embed_texts(embed) or embed.get("image") or embed.get("thumbnail"), "an embed cannot be empty"
-        )
-    require_text(
-        "".join(text for embed in embeds for text in embed_texts(embed)), "the embeds together", 6000
-    )
+        require(embed_texts(embed) or embed.get("image") or embed.get("thumbnail"), "an embed cannot be empty")
+    require_text("".join(text for embed in embeds for text in embed_texts(embed)), "the embeds together", 6000)
     return embeds
 
 
 def _attachments(message, body, files):
-    entries = {
-        str(entry.get("id")): entry for entry in require_count(body.get("attachments"), "attachments", 10)
-    }
+    entries = {str(entry.get("id")): entry for entry in require_count(body.get("attachments"), "attachments", 10)}
     kept = [each for each in message.attachments if "attachments" not in body or str(each.id) in entries]
     unknown = entries.keys() - files.keys() - {str(each.id) for each in kept}
     require(not unknown, f"attachments {sorted(unknown)} match no files[n] part")
@@ -105,9 +95,7 @@ def _attachments(message, body, files):
     sizes = [len(file.data) for file in files.values()]
     if max(sizes, default=0) > limit or sum(sizes) > max(limit, REQUEST_LIMIT):
         raise Refusal(40005)
-    return kept + [
-        Attachment(message.channel, _described(file, entries.get(key, {}))) for key, file in files.items()
-    ]
+    return kept + [Attachment(message.channel, _described(file, entries.get(key, {}))) for key, file in files.items()]
 
 
 def _described(file, entry):

@@ -41,9 +41,7 @@ def _reply(status, body, headers=None):
     headers = {"Via": "1.1 google", **(headers or {})}
     if body is None:
         return web.Response(status=204, headers=headers)
-    return web.Response(
-        status=status, body=json.dumps(body).encode(), content_type="application/json", headers=headers
-    )
+    return web.Response(status=status, body=json.dumps(body).encode(), content_type="application/json", headers=headers)
 
 
 def _refuse(discord, request, refusal, headers=None):
@@ -54,9 +52,7 @@ def _refuse(discord, request, refusal, headers=None):
 
 
 def _server_error(status):
-    return web.Response(
-        status=status, text="<html><body>Server error</body></html>", content_type="text/html"
-    )
+    return web.Response(status=status, text="<html><body>Server error</body></html>", content_type="text/html")
 
 
 async def _answer(discord, http, request):
@@ -72,9 +68,7 @@ async def _answer(discord, http, request):
         code = 50013 if fault.code is None else fault.code
         raise Refusal(code, status=fault.status, malformed=False)
     if kind in ("rate_limit", "global_rate_limit"):
-        return _reply(
-            429, *discord.rate_limits.block(request, fault.retry_after, kind == "global_rate_limit")
-        )
+        return _reply(429, *discord.rate_limits.block(request, fault.retry_after, kind == "global_rate_limit"))
     if kind == "error":
         return _server_error(fault.status or 500)
     if kind == "hang":
@@ -132,9 +126,5 @@ async def _read_body(http, request):
 
 async def _run_hooks(discord, request, after):
     for hook in list(discord.hooks):
-        if (
-            hook.after == after
-            and hook.claims(request)
-            and inspect.isawaitable(result := hook.callback(request))
-        ):
+        if hook.after == after and hook.claims(request) and inspect.isawaitable(result := hook.callback(request)):
             await result

@@ -69,9 +69,7 @@ def get_commands(discord, request):
 
 def _without_localizations(node):
     return {
-        key: [_without_localizations(child) for child in value]
-        if key in ("options", "choices") and value
-        else value
+        key: [_without_localizations(child) for child in value] if key in ("options", "choices") and value else value
         for key, value in node.items()
         if not key.endswith("_localizations")
     }

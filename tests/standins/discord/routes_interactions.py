@@ -44,9 +44,7 @@ def callback(discord, request, interaction_id, interaction_token):
     require(not request.json.get("attachments"), "attachments belong inside data")
 
     if kind == REPLY:
-        interaction.original = interaction.record(
-            posting.fill(_new_message(interaction), data, request.files).store()
-        )
+        interaction.original = interaction.record(posting.fill(_new_message(interaction), data, request.files).store())
     elif kind == DEFER:
         flags = data.get("flags") or 0
         require(not flags & VOICE, "a defer cannot carry the voice flag")
@@ -109,9 +107,7 @@ def followup(discord, request, interaction_token):
         _, original = _response(discord, interaction_token)
         return interaction.record(posting.edit(original, request.json, request.files)).payload()
     found("0" in interaction.owners or len(interaction.followups) < 5, 40094)
-    message = posting.fill(
-        _new_message(interaction), request.json, request.files, voice=discord.followup_voice
-    )
+    message = posting.fill(_new_message(interaction), request.json, request.files, voice=discord.followup_voice)
     interaction.followups.append(message)
     return interaction.record(message.store()).payload()
 

@@ -95,9 +95,7 @@ def execute_webhook(discord, request, webhook_id, webhook_token):
     for ignored in ("message_reference", "nonce"):
         if body.get(ignored):
             discord.violate(f"a webhook cannot carry {ignored}; Discord ignores it")
-    found(
-        (channel.type == FORUM) == bool(body.get("thread_name")), 220001 if channel.type == FORUM else 220003
-    )
+    found((channel.type == FORUM) == bool(body.get("thread_name")), 220001 if channel.type == FORUM else 220003)
     found(not channel.locked, 160005)
     name = webhook.name if body.get("username") is None else _checked_name(body["username"])
     avatar_url = body.get("avatar_url")

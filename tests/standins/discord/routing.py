@@ -41,9 +41,7 @@ def resolve(method, path, application_id):
     """The route and its parameters. An interaction's webhook differs from others only by its id."""
     for candidate in ROUTES:
         if candidate.method == method and (match := candidate.pattern.fullmatch(path)):
-            params = {
-                key: int(value) if key.endswith("_id") else value for key, value in match.groupdict().items()
-            }
+            params = {key: int(value) if key.endswith("_id") else value for key, value in match.groupdict().items()}
             if params.pop("application_id", application_id) == application_id != params.get("webhook_id"):
                 return candidate, params
     return None, {}

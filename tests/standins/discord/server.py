@@ -90,9 +90,7 @@ class FakeDiscord(MemberActions, Waiting):
     @property
     def posts(self):
         """Every public message of the bot's that is still there, oldest first."""
-        return [
-            each for each in self.messages.values() if each.from_app and not (each.deleted or each.ephemeral)
-        ]
+        return [each for each in self.messages.values() if each.from_app and not (each.deleted or each.ephemeral)]
 
     def requests_to(self, match):
         return list(filter(routing.matcher(match), self.requests))

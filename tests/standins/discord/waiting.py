@@ -32,9 +32,7 @@ class Waiting:
             finally:
                 self._waiters.discard(waiter)
 
-    async def wait_for_message(
-        self, match=None, timeout=10, *, text=None, reply_to=None, voice=None, after=None
-    ):
+    async def wait_for_message(self, match=None, timeout=10, *, text=None, reply_to=None, voice=None, after=None):
         """The bot's first message, posted already or still to come, that meets every condition.
 
         `match` is a channel or a predicate, `text` a part of `.text` in any letter case, and `after` a
@@ -61,9 +59,7 @@ class Waiting:
         def describe():
             shown = _source_of(match) if callable(match) else match
             conditions = {"match": shown, "text": text, "reply_to": reply_to, "voice": voice, "after": after}
-            return (
-                f"a message with { {key: value for key, value in conditions.items() if value is not None} }"
-            )
+            return f"a message with { {key: value for key, value in conditions.items() if value is not None} }"
 
         return await self.until(scan, timeout, what=describe)
 

@@ -73,9 +73,7 @@ class Deepgram(StandIn):
 
     async def stream(self, request):
         self.check_options(request.query, "encoding sample_rate channels interim_results")
-        self.require(
-            (request.query["encoding"], request.query["sample_rate"]) == ("linear16", "16000"), "PCM"
-        )
+        self.require((request.query["encoding"], request.query["sample_rate"]) == ("linear16", "16000"), "PCM")
         socket = web.WebSocketResponse()
         await socket.prepare(request.raw)
         if self.is_kit:
@@ -103,9 +101,7 @@ class Deepgram(StandIn):
                 if self.is_kit and not (first or is_final):
                     timing = {"start": seconds, "duration": 0}
                 channel = {"alternatives": [self._alternative(heard)]}
-                await socket.send_json(
-                    {"type": "Results", "is_final": is_final, "channel": channel, **timing}
-                )
+                await socket.send_json({"type": "Results", "is_final": is_final, "channel": channel, **timing})
         await socket.send_json({"type": "UtteranceEnd", "channel": [0, 1], "last_word_end": seconds})
         await socket.send_json({"type": "Metadata", "duration": seconds})
         await socket.close()

@@ -105,6 +105,4 @@ class ElevenLabs(StandIn):
 
     def _check_retention(self, request):
         if self.refuses_zero_retention and request.query.get("enable_logging") == "false":
-            raise ErrorAnswer(
-                403, _error("authorization_error", "feature_not_available", "Not on this plan.")
-            )
+            raise ErrorAnswer(403, _error("authorization_error", "feature_not_available", "Not on this plan."))

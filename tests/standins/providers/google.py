@@ -80,9 +80,7 @@ class _Google(StandIn):
         self.require_fields(request.json, "store voice")
         voice = request.json["voice"]
         self.require_fields(voice, "type prompted", "display_name language_code gender")
-        self.require(
-            request.json["store"] is True and voice["type"] == self.voice_type, "Not a stored voice."
-        )
+        self.require(request.json["store"] is True and voice["type"] == self.voice_type, "Not a stored voice.")
         if len(self.voices) >= MAX_VOICES:
             raise ErrorAnswer(*_numbered_error(429, "RESOURCE_EXHAUSTED", "Too many stored voices."))
         hold = self._holds.pop(0) if self._holds else None
@@ -94,9 +92,7 @@ class _Google(StandIn):
         if hold:
             hold.reached.set()
             await hold.released.wait()
-        return record | {
-            "sample_audio": {"mime_type": "audio/wav", "data": base64.b64encode(tone()).decode()}
-        }
+        return record | {"sample_audio": {"mime_type": "audio/wav", "data": base64.b64encode(tone()).decode()}}
 
     async def list_voices(self, request):
         start, size = int(request.query.get("page_token", 0)), int(request.query.get("page_size", 50))
@@ -135,11 +131,7 @@ class Gemini(_Google):
         {
             Failure.KEY: (
                 400,
-                [
-                    _numbered_error(
-                        400, "INVALID_ARGUMENT", "Bad key.", details=[{"reason": "API_KEY_INVALID"}]
-                    )[1]
-                ],
+                [_numbered_error(400, "INVALID_ARGUMENT", "Bad key.", details=[{"reason": "API_KEY_INVALID"}])[1]],
             ),
             Failure.QUOTA: _named_error(429, "quota_exceeded", "You have used your quota."),
             Failure.RATE_LIMIT: _named_error(429, "rate_limit_exceeded", "Slow down."),
@@ -219,9 +211,7 @@ class Vertex(_Google):
             Failure.RATE_LIMIT: _numbered_error(429, "RESOURCE_EXHAUSTED", "Resource exhausted. Try later."),
             Failure.SERVER: _numbered_error(503, "UNAVAILABLE", "The service is unavailable."),
             Failure.MODEL: _numbered_error(404, "NOT_FOUND", "Publisher Model `x` was not found."),
-            Failure.REJECTED: _numbered_error(
-                400, "INVALID_ARGUMENT", "Request contains an invalid argument."
-            ),
+            Failure.REJECTED: _numbered_error(400, "INVALID_ARGUMENT", "Request contains an invalid argument."),
             Failure.REFUSAL: (200, {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}),
         }
     )
@@ -271,8 +261,6 @@ class Vertex(_Google):
         else:
             self.require(config.get("responseModalities") == ["AUDIO"], "This model only speaks.")
             self.voice(config["speechConfig"]["voiceConfig"]["voice"])
-            output = {
-                "inlineData": {"mimeType": self.audio_type, "data": base64.b64encode(self.audio).decode()}
-            }
+            output = {"inlineData": {"mimeType": self.audio_type, "data": base64.b64encode(self.audio).decode()}}
         candidate = {"content": {"role": "model", "parts": [output]}, "finishReason": "STOP"}
         return {"candidates": [candidate], "usageMetadata": {"totalTokenCount": 120}}

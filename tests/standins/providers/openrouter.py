@@ -26,9 +26,7 @@ class OpenRouter(StandIn):
         {
             Failure.KEY: _error(401, "User not found."),
             Failure.QUOTA: _error(403, "Key limit exceeded.", limit_source="openrouter_key_limit"),
-            Failure.RATE_LIMIT: _error(
-                402, "Too much in flight.", limit_source="openrouter_in_flight_budget"
-            ),
+            Failure.RATE_LIMIT: _error(402, "Too much in flight.", limit_source="openrouter_in_flight_budget"),
             Failure.SERVER: _error(502, "Provider returned error"),
             Failure.MODEL: _error(404, "No endpoints found for x."),
             Failure.REJECTED: _error(413, "Request too large."),
@@ -84,9 +82,7 @@ class OpenRouter(StandIn):
 
     async def list_endpoints(self, request):
         model = "{author}/{slug}".format(**request.raw.match_info)
-        return {
-            "data": {"id": model, "endpoints": [{"supports_voice_cloning": True} if model in FISH else {}]}
-        }
+        return {"data": {"id": model, "endpoints": [{"supports_voice_cloning": True} if model in FISH else {}]}}
 
     async def generation(self, request):
         if self.cost is None:
