@@ -53,9 +53,7 @@ class Note:
 def load(folder: Path, half: Half = "all") -> list[Note]:
     """By file name, alternate notes are for tuning and for reporting."""
     with (folder / "manifest.tsv").open(encoding="utf-8", newline="") as file:
-        rows = sorted(
-            csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE), key=lambda row: row["file"]
-        )
+        rows = sorted(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE), key=lambda row: row["file"])
     notes = [Note(folder / row["file"], row["language"], float(row["seconds"]), row["text"]) for row in rows]
     return {"tune": notes[0::2], "report": notes[1::2], "all": notes}[half]
 

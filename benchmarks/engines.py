@@ -44,9 +44,7 @@ async def transcribe_file(transcriber: BuiltinTranscriber, path: Path, hints: Hi
     return " ".join(texts)
 
 
-async def compare(
-    title: str, inputs: Sequence[tuple[Note, Any]], contenders: Mapping[str, Contender]
-) -> None:
+async def compare(title: str, inputs: Sequence[tuple[Note, Any]], contenders: Mapping[str, Contender]) -> None:
     """The first contender is ours, and each other's time is given as a multiple of it."""
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     texts: dict[str, list[tuple[Note, str]]] = {name: [] for name in contenders}
@@ -59,12 +57,8 @@ async def compare(
     medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
     print(f"{title}: {len(inputs)} notes")
     for name, median in medians.items():
-        rates = ", ".join(
-            f"{group} {rate:.2%}" for group, rate in corpus.error_rates(texts[name][1:]).items()
-        )
-        print(
-            f"  {name:24} {median:7.3f} s {median / next(iter(medians.values())):5.1f}x  {rates}", flush=True
-        )
+        rates = ", ".join(f"{group} {rate:.2%}" for group, rate in corpus.error_rates(texts[name][1:]).items())
+        print(f"  {name:24} {median:7.3f} s {median / next(iter(medians.values())):5.1f}x  {rates}", flush=True)
 
 
 async def burst(ours: BuiltinTranscriber, paths: Sequence[Path], threads: int) -> None:
@@ -92,8 +86,7 @@ async def run(options: argparse.Namespace, scratch: Path) -> None:
         if options.variant == "clean":
             return [(note, note.path) for note in notes]
         return [
-            (note, corpus.write_wav(scratch / f"{note.path.stem}.wav", note.samples(options.variant)))
-            for note in notes
+            (note, corpus.write_wav(scratch / f"{note.path.stem}.wav", note.samples(options.variant))) for note in notes
         ]
 
     def whisper(size: str, *, told: bool = True, batched: bool = False) -> Contender:
@@ -118,32 +111,24 @@ async def run(options: argparse.Namespace, scratch: Path) -> None:
                 "stock int8": lambda _, samples: int8.transcribe(samples),
                 "stock float32": lambda _, samples: float32.transcribe(samples),
             }
-            await compare(
-                "Parakeet alone", [(note, note.samples(options.variant)) for note in short], contenders
-            )
+            await compare("Parakeet alone", [(note, note.samples(options.variant)) for note in short], contenders)
         # These two kinds are too few to halve.
         if "unspaced" in options.rows:
             notes = [note for note in everything if note.language in corpus.GROUPS["ja/zh"]]
-            await compare(
-                "Japanese and Chinese", files(notes), ours | {"small": whisper("small", told=False)}
-            )
+            await compare("Japanese and Chinese", files(notes), ours | {"small": whisper("small", told=False)})
         if "long" in options.rows:
             notes = [note for note in everything if note.seconds >= _LONG_SECONDS]
             peers = {"base": whisper("base"), "base, batched": whisper("base", batched=True)}
             await compare("Long notes", files(notes), ours | peers)
         if "burst" in options.rows:
-            await burst(
-                transcriber, [path for note, path in files(short) if note.language == "en"], host.threads
-            )
+            await burst(transcriber, [path for note, path in files(short) if note.language == "en"], host.threads)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
-    parser.add_argument(
-        "--export", type=Path, help="what peers/parakeet_export.py wrote, for the parakeet row"
-    )
+    parser.add_argument("--export", type=Path, help="what peers/parakeet_export.py wrote, for the parakeet row")
     parser.add_argument("--half", choices=("tune", "report", "all"), default="report")
     parser.add_argument("--variant", choices=corpus.VARIANTS, default="clean")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth note")

@@ -52,15 +52,11 @@ def rare_words(notes: Sequence[Note], pieces: set[str]) -> dict[Note, list[str]]
 
 async def run(options: argparse.Namespace) -> None:
     settings = load_settings()
-    notes = [
-        note for note in corpus.load(options.corpus, options.half) if note.language in parakeet.LANGUAGES
-    ]
+    notes = [note for note in corpus.load(options.corpus, options.half) if note.language in parakeet.LANGUAGES]
     async with EngineHost(settings) as host:
         transcriber = BuiltinTranscriber(host, settings)
         await transcriber.warm()
-        rare = rare_words(
-            notes, set(json.loads((settings.model_dir / parakeet.FOLDER / "tokens.json").read_bytes()))
-        )
+        rare = rare_words(notes, set(json.loads((settings.model_dir / parakeet.FOLDER / "tokens.json").read_bytes())))
         pool = sorted(word for words in rare.values() for word in words)
         chance = random.Random(0)
         tally: Counter[str] = Counter()
@@ -69,9 +65,7 @@ async def run(options: argparse.Namespace) -> None:
             others = [*chance.sample(pool, min(options.size, len(pool)) // 2), *_NAMES.lower().split()]
             terms = list(dict.fromkeys([*rare[note], *chance.sample(others, len(others))]))[: options.size]
             forced = note.language if options.engine == "whisper" else None
-            for vocabulary, result in zip(
-                ((), tuple(chance.sample(terms, len(terms)))), results, strict=True
-            ):
+            for vocabulary, result in zip(((), tuple(chance.sample(terms, len(terms)))), results, strict=True):
                 hints = Hints(forced=forced, vocabulary=vocabulary)
                 result.append((note, await transcribe_file(transcriber, note.path, hints)))
             texts = (note.text, results[0][-1][1], results[1][-1][1])
@@ -81,9 +75,7 @@ async def run(options: argparse.Namespace) -> None:
                 tally["missed"] += max(0, said[term] - plain[term])
                 tally["still missed"] += max(0, said[term] - helped[term])
                 tally["inserted"] += max(0, helped[term] - max(said[term], plain[term]))
-    print(
-        f"Terms missed: {tally['missed']} without a glossary, {tally['still missed']} with it"
-    )
+    print(f"Terms missed: {tally['missed']} without a glossary, {tally['still missed']} with it")
     print(f"Terms wrongly inserted: {tally['inserted']} in {tally['words']} words")
     print("Word errors: {:.2%} without, {:.2%} with".format(*map(corpus.error_rate, results)))
 

@@ -31,9 +31,7 @@ async def measure(rounds: int = 7) -> dict[str, tuple[float, float]]:
         await synthesizer.warm()
         stock = StockPiper(host.threads, settings.default_voice)
         for name, text in SCRIPTS.items():
-            ours, peer = await in_turns(
-                rounds, partial(say, synthesizer, text), partial(stock.voice_message, text)
-            )
+            ours, peer = await in_turns(rounds, partial(say, synthesizer, text), partial(stock.voice_message, text))
             results[name] = ours, peer
     return results
 

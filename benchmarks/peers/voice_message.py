@@ -46,9 +46,7 @@ async def openclaw_voice_message(audio: bytes, extension: str = "wav") -> PeerMe
         source.write_bytes(audio)
         await _ffmpeg("-y", "-i", source, *only_sound, "-ar", 48000, "-c:a", "libopus", "-b:a", "64k", ogg)
         to_pcm = ("-f", "s16le", "-acodec", "pcm_s16le", "-ac", 1, "-ar", 8000)
-        duration, _ = await asyncio.gather(
-            _probe_duration(ogg), _ffmpeg("-y", "-i", ogg, *only_sound, *to_pcm, raw)
-        )
+        duration, _ = await asyncio.gather(_probe_duration(ogg), _ffmpeg("-y", "-i", ogg, *only_sound, *to_pcm, raw))
         magnitudes = np.abs(np.fromfile(raw, "<i2").astype(np.float32))
         means = magnitudes[: len(magnitudes) // 256 * 256].reshape(256, -1).mean(axis=1)
         return PeerMessage(ogg.read_bytes(), duration, bytes((means / 32767 * 255).round().astype(np.uint8)))

@@ -102,16 +102,12 @@ def _inspect(source: IO[bytes]) -> dict[str, int]:
     return {"ignore_length": 1} if wav and wav.length is None else {}
 
 
-async def _decode(
-    source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float
-) -> tuple[Track, str]:
+async def _decode(source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float) -> tuple[Track, str]:
     """ffmpeg gets two open files and no names."""
     options = await asyncio.to_thread(_inspect, source)
     os.lseek(source.fileno(), 0, os.SEEK_SET)  # `seek` may move within its buffer only
     enough = max_seconds + 1
-    command = ffmpeg.input(
-        "fd:", protocol_whitelist="fd", format_whitelist=_DEMUXERS, threads=1, **options
-    ).output(
+    command = ffmpeg.input("fd:", protocol_whitelist="fd", format_whitelist=_DEMUXERS, threads=1, **options).output(
         "pipe:1",
         format="wav",
         # Times are recounted from the samples, so that false ones can neither dodge nor trip the limit.
@@ -144,10 +140,7 @@ async def _decode(
     if process.returncode:
         raise AudioError(_problem(process.returncode, log))
     track = await asyncio.to_thread(_spooled, spool)
-    if (
-        track.duration <= max_seconds
-        and track.duration + 0.2 < _declared_seconds(log, ("flac", "mp3")) * 0.99
-    ):
+    if track.duration <= max_seconds and track.duration + 0.2 < _declared_seconds(log, ("flac", "mp3")) * 0.99:
         raise AudioError(AudioProblem.TRUNCATED)
     return _within_limits(track, max_seconds), log
 

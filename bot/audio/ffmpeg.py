@@ -29,9 +29,7 @@ async def ffmpeg_version() -> str:
 
 
 @asynccontextmanager
-async def running(
-    command: Any, stdin: IO[bytes] | int, stdout: IO[bytes]
-) -> AsyncIterator[asyncio.subprocess.Process]:
+async def running(command: Any, stdin: IO[bytes] | int, stdout: IO[bytes]) -> AsyncIterator[asyncio.subprocess.Process]:
     """Start an ffmpeg-python command. Its own session keeps Ctrl-C from failing a job that is draining."""
     process = await asyncio.create_subprocess_exec(
         await asyncio.to_thread(_executable),

@@ -50,11 +50,7 @@ def _chunk(file: IO[bytes]) -> tuple[bytes, int]:
 def _is_sound(after_data: bytes, head: bytes, data_end: int) -> bool:
     """Some writers give the length of their first block only. Then more sound follows, not a chunk or tag."""
     is_last_chunk = int.from_bytes(head[4:8], "little") + 8 <= data_end + 1
-    return (
-        len(after_data) == 8
-        and is_last_chunk
-        and not after_data.startswith((b"ID3", b"TAG", b"LIST", b"id3"))
-    )
+    return len(after_data) == 8 and is_last_chunk and not after_data.startswith((b"ID3", b"TAG", b"LIST", b"id3"))
 
 
 def header(rate: int, length: int = 0xFFFF_FFFF) -> bytes:

@@ -10,9 +10,7 @@ from bot.speech.contracts import Segment
 Spans = Sequence[tuple[float, float]]
 
 # Han, kana and their punctuation. Korean is written with spaces.
-_UNSPACED = (
-    "\u2e80-\u2fdf\u3001-\u30ff\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff"
-)
+_UNSPACED = "\u2e80-\u2fdf\u3001-\u30ff\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f\U00020000-\U0003ffff"
 _STRAY_SPACE = re.compile(
     rf"(?<=[{_UNSPACED}]) (?=[{_UNSPACED}\d,.!?])|(?<=\d) (?=[{_UNSPACED}])"
     r"|(?<=[。、，！？：；「」『』（）]) | (?=[。、，！？：；「」『』（）])"

@@ -20,9 +20,7 @@ async def test_a_refused_voice_note_is_sent_again_in_another_container(decoded):
     assert (upload.format, upload.data[:4]) == ("wav", b"RIFF")
 
 
-@pytest.mark.parametrize(
-    ("form", "magic"), [("ogg", b"OggS"), ("wav", b"RIFF"), ("mp3", b"ID3"), ("flac", b"fLaC")]
-)
+@pytest.mark.parametrize(("form", "magic"), [("ogg", b"OggS"), ("wav", b"RIFF"), ("mp3", b"ID3"), ("flac", b"fLaC")])
 async def test_a_piece_is_converted_once(decoded, form, magic):
     async with decoded(sounds.voice_note(SOUND)) as recording:
         clip = Clip(recording, 1, 2.5)

@@ -107,11 +107,7 @@ def test_one_segment_for_a_whole_clip_is_broken_at_sentences():
 
 
 @settings(derandomize=True, deadline=None)
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 5), st.sampled_from([SENTENCE, "and ", "", "你好。"]), st.integers(1, 30))
-    )
-)
+@given(st.lists(st.tuples(st.integers(0, 5), st.sampled_from([SENTENCE, "and ", "", "你好。"]), st.integers(1, 30))))
 def test_paragraphs_lose_nothing(parts):
     segments, clock = [], 0
     for pause, text, times in parts:

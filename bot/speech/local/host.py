@@ -58,23 +58,17 @@ class EngineHost:
     def loaded(self) -> tuple[Engine, ...]:
         return tuple(engine for engine, process in self._processes.items() if process.alive)
 
-    async def prepare(
-        self, folder: Path, builder: str, *args: Any, disk_mb: int = 0, memory_mb: int = 0
-    ) -> None:
+    async def prepare(self, folder: Path, builder: str, *args: Any, disk_mb: int = 0, memory_mb: int = 0) -> None:
         """`model_files.prepare`, with memory set aside. It goes on if its caller gives up waiting."""
         if folder.is_dir():  # noqa: ASYNC240
             return
         task = self._preparing.get(folder)
         if task is None or task.done():
-            task = self._preparing[folder] = self._spawn(
-                self._prepare(folder, builder, args, disk_mb, memory_mb)
-            )
+            task = self._preparing[folder] = self._spawn(self._prepare(folder, builder, args, disk_mb, memory_mb))
         await asyncio.wait([task])
         task.result()
 
-    async def _prepare(
-        self, folder: Path, builder: str, args: tuple[Any, ...], disk_mb: int, memory_mb: int
-    ) -> None:
+    async def _prepare(self, folder: Path, builder: str, args: tuple[Any, ...], disk_mb: int, memory_mb: int) -> None:
         began = time.perf_counter()
         self._reserved_mb += memory_mb
         try:

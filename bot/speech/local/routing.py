@@ -29,9 +29,7 @@ def skips_parakeet(hints: Hints) -> bool:
 def likeliest(odds: Mapping[str, float], hints: Hints) -> str:
     """The best of the allowed languages, leaning to the likely one and then to English."""
     allowed = [code for code in hints.languages if code in odds] or list(odds)
-    return max(
-        allowed, key=lambda code: odds[code] * (8 if code == hints.likely else 3 if code == "en" else 1)
-    )
+    return max(allowed, key=lambda code: odds[code] * (8 if code == hints.likely else 3 if code == "en" else 1))
 
 
 @dataclass(frozen=True)

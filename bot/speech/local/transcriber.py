@@ -117,9 +117,7 @@ async def _pieces(clip: Clip) -> AsyncIterator[Clip]:
     if clip.speech and clip.duration <= PIECE_SECONDS + 0.01:
         yield clip
         return
-    async for piece in speech_pieces(
-        clip.recording, start=clip.start, end=clip.end, max_seconds=PIECE_SECONDS
-    ):
+    async for piece in speech_pieces(clip.recording, start=clip.start, end=clip.end, max_seconds=PIECE_SECONDS):
         yield piece
 
 

@@ -38,9 +38,7 @@ class Trimmed:
     def pauses(self) -> tuple[float, ...]:
         """Where in `samples` a pause long enough to end a segment was taken out."""
         gaps = (after[0] - before[1] for before, after in pairwise(self._kept))
-        return tuple(
-            at for at, gap in zip(self._offsets[1:], gaps, strict=False) if gap >= _SEGMENT_PAUSE_SECONDS
-        )
+        return tuple(at for at, gap in zip(self._offsets[1:], gaps, strict=False) if gap >= _SEGMENT_PAUSE_SECONDS)
 
     def segments(self, heard: Heard) -> list[Segment]:
         segments: list[Segment] = []

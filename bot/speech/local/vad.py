@@ -60,10 +60,7 @@ class VoiceActivity:
         """Whatever may be speech between two times, provided that some of it is likely to be."""
         frames = self._frames(start, end)
         likelihood, level = self._likelihood[frames], self._level[frames]
-        if (
-            not len(level)
-            or np.convolve(likelihood, np.ones(_LIKELY_FRAMES)).max() < _LIKELY * _LIKELY_FRAMES
-        ):
+        if not len(level) or np.convolve(likelihood, np.ones(_LIKELY_FRAMES)).max() < _LIKELY * _LIKELY_FRAMES:
             return ()
         loud = level >= np.median(level[likelihood >= _LIKELY]) / 2
         possible = np.flatnonzero(likelihood >= np.where(loud, _POSSIBLE_IF_LOUD, _POSSIBLE))

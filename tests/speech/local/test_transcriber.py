@@ -85,9 +85,7 @@ async def test_a_long_clip_loses_no_word_and_reports_as_it_goes(ear):
         "Next week we will paint the kitchen and move the table near the window.",
         "Then we can sit together and watch the birds outside.",
     ]
-    transcript = await ear.hear(
-        np.concatenate([np.append(said(line), sounds.silence(0.4)) for line in script])
-    )
+    transcript = await ear.hear(np.concatenate([np.append(said(line), sounds.silence(0.4)) for line in script]))
     assert words(transcript) == words(" ".join(script))
     assert len(ear.progress) > 1
     assert words(ear.progress[-1]) == words(transcript)

@@ -34,9 +34,7 @@ class Parakeet:
         tokens = [token for word in words for token in word.tokens]
         if not any(map(_is_spoken, tokens)):
             return Heard()
-        return Heard(
-            tuple(map(_phrase, words)), fmean(token.log_probability for token in tokens), len(tokens)
-        )
+        return Heard(tuple(map(_phrase, words)), fmean(token.log_probability for token in tokens), len(tokens))
 
 
 def _is_spoken(token: Emission) -> bool:
@@ -45,9 +43,7 @@ def _is_spoken(token: Emission) -> bool:
 
 def _is_afterthought(before: Emission, last: Emission) -> bool:
     """A stray letter that the last frames sometimes add well after the final full stop."""
-    return (
-        before.text in (".", "?", "!") and len(last.text) == 1 and last.text.isalpha() and before.frames > 2
-    )
+    return before.text in (".", "?", "!") and len(last.text) == 1 and last.text.isalpha() and before.frames > 2
 
 
 def _phrase(word: Word) -> Phrase:

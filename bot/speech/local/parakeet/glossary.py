@@ -104,9 +104,7 @@ class Glossary:
 
         def offer(regret: float, done: int, choice: Choice) -> None:
             regrets = choice.scores.max() - choice.scores
-            for token, now_done, penalty in self._continuations(
-                term, done, is_first=choice is heard[0].choice
-            ):
+            for token, now_done, penalty in self._continuations(term, done, is_first=choice is heard[0].choice):
                 if (total := regret + float(regrets[token]) + penalty) <= allowance:
                     rank = total - allowance * now_done / len(term.letters)
                     heapq.heappush(waiting, (rank, total, next(order), now_done, choice, token))
@@ -134,9 +132,7 @@ class Glossary:
             for token in self._spellings.get(term.letters[done:end], ()):
                 text = self._tokens[token]
                 is_break = not text[:1].isalnum()
-                if (end > done or text == " " or (text and text in term.text)) and (
-                    text[0] == " " or not is_first
-                ):
+                if (end > done or text == " " or (text and text in term.text)) and (text[0] == " " or not is_first):
                     found.append((token, end, _REGRET_FOR_A_SPLIT * (is_break and done not in term.breaks)))
         return found
 

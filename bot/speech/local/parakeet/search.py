@@ -81,6 +81,4 @@ class Search:
         best = scores.max()
         log_probability = float(scores[token] - best - np.log(np.exp(scores - best).sum()))
         emission = Emission(self._tokens[token], place.frame, max(skip, 1), log_probability)
-        return Place(
-            self._network.after(place.context, token), place.frame + skip, (*place.emitted, emission)
-        )
+        return Place(self._network.after(place.context, token), place.frame + skip, (*place.emitted, emission))

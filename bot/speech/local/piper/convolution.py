@@ -68,18 +68,14 @@ class Writer:
         taps = width // stride
         matrix = weights.reshape(inputs, outputs, taps, stride)[:, :, ::-1].transpose(2, 0, 3, 1)
         bias = np.tile(self._bias(node, outputs), stride)
-        wide = self._product(
-            rows, [taps - 1] * 2, list(range(taps)), matrix.reshape(taps * inputs, -1), bias, int8
-        )
+        wide = self._product(rows, [taps - 1] * 2, list(range(taps)), matrix.reshape(taps * inputs, -1), bias, int8)
         return self._rows(self.add("Reshape", wide, self.constant([-1, outputs])), trim, trim)
 
     def _bias(self, node: onnx.NodeProto, outputs: int) -> Weights:
         return self.array(node.input[2]) if len(node.input) > 2 else np.zeros(outputs, np.float32)
 
     def _rows(self, rows: str, skip_first: int, skip_last: int) -> str:
-        return self.add(
-            "Slice", rows, self.constant([skip_first]), self.constant([-skip_last or _TO_THE_END])
-        )
+        return self.add("Slice", rows, self.constant([skip_first]), self.constant([-skip_last or _TO_THE_END]))
 
     def _product(
         self, rows: str, pads: list[int], offsets: list[int], matrix: Weights, bias: Weights, int8: bool

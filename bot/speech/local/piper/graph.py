@@ -105,9 +105,7 @@ def _floats(name: str, rank: int | None = None) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None] * rank if rank else None)
 
 
-def _model(
-    source: onnx.ModelProto, writer: Writer, inputs: list[onnx.ValueInfoProto], output: str
-) -> onnx.ModelProto:
+def _model(source: onnx.ModelProto, writer: Writer, inputs: list[onnx.ValueInfoProto], output: str) -> onnx.ModelProto:
     used = {name for node in writer.nodes for name in node.input}
     constants = [tensor for name, tensor in writer.constants.items() if name in used]
     graph = helper.make_graph(writer.nodes, "voice", inputs, [_floats(output)], constants)

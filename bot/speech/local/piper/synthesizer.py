@@ -80,9 +80,7 @@ class PiperSynthesizer:
 
         def languages() -> list[str]:
             requested = parse_language(requester_language) if requester_language else None
-            return reading_languages(
-                text, dict.fromkeys([requested or default.language, default.language]), voiced
-            )
+            return reading_languages(text, dict.fromkeys([requested or default.language, default.language]), voiced)
 
         codes = await asyncio.to_thread(languages)
         if codes[0] not in voiced:

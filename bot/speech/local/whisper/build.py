@@ -27,11 +27,7 @@ def build(output: Path, downloads: Path, repository: str) -> None:
     tokenizer = shutil.copyfile(download(repository, "tokenizer.json", downloads), output / "tokenizer.json")
     weights = Checkpoint(download(repository, "model.safetensors", downloads)).under("model")
     spec = WhisperSpec(
-        *(
-            config[f"{side}_{size}"]
-            for side in ("encoder", "decoder")
-            for size in ("layers", "attention_heads")
-        )
+        *(config[f"{side}_{size}"] for side in ("encoder", "decoder") for size in ("layers", "attention_heads"))
     )
     _fill_encoder(spec.encoder, weights.under("encoder"))
     _fill_decoder(spec.decoder, weights.under("decoder"))

@@ -64,9 +64,7 @@ class Whisper:
         self._end_of_text = self._id("<|endoftext|>")
         self._no_timestamps = self._id("<|notimestamps|>")
 
-    def recognise(
-        self, samples: Floats, pauses: tuple[float, ...], hints: Hints, draft: Draft | None
-    ) -> Verdict:
+    def recognise(self, samples: Floats, pauses: tuple[float, ...], hints: Hints, draft: Draft | None) -> Verdict:
         """Up to 30 seconds. A draft that turns out to be in the right language is kept."""
         steps = min(max(len(samples) // HOP + _SPARE_STEPS, _FEWEST_STEPS), _FULL_STEPS)
         encoded = self._encode(samples, steps)
@@ -109,9 +107,7 @@ class Whisper:
         if any(share >= _CLEAR for code, share in odds.items() if code != _LANGUAGE_OF_NOISE):
             return False
         prompt = [*self._prompt("en"), self._no_timestamps]
-        (result,) = self._model.generate(
-            encoded, [prompt], beam_size=1, max_length=4, return_no_speech_prob=True
-        )
+        (result,) = self._model.generate(encoded, [prompt], beam_size=1, max_length=4, return_no_speech_prob=True)
         return bool(result.no_speech_prob > _PERHAPS_NO_SPEECH + (draft.evidence_of_speech if draft else 0))
 
     def _decode(
@@ -165,9 +161,7 @@ class Whisper:
                 places.append((starts[index], 0 if before[-1:].isalnum() else _PUNCTUATION_PULL, len(before)))
         cuts = [(0.0, 0)]
         for pause in pauses:
-            distance, offset = min(
-                ((abs(at - pause) - pull, offset) for at, pull, offset in places), default=(0, 0)
-            )
+            distance, offset = min(((abs(at - pause) - pull, offset) for at, pull, offset in places), default=(0, 0))
             if offset > cuts[-1][1] and distance < _SNAP_SECONDS:
                 cuts.append((pause, offset))
         bounds = pairwise([*cuts, (seconds, len(text))])

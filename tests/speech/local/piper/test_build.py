@@ -47,9 +47,7 @@ def test_the_rewritten_voice_sounds_as_published_however_it_is_cut(folder, stock
 
 
 def test_no_weights_can_saturate_a_processor_without_vnni(folder):
-    tensors = [
-        tensor for name in (SENTENCE, STRETCH) for tensor in onnx.load(folder / name).graph.initializer
-    ]
+    tensors = [tensor for name in (SENTENCE, STRETCH) for tensor in onnx.load(folder / name).graph.initializer]
     matrices = [onnx.numpy_helper.to_array(t) for t in tensors if t.data_type == onnx.TensorProto.INT8]
     assert len(matrices) > 40
     for matrix in matrices:

@@ -101,11 +101,7 @@ async def test_voices_fit_discords_autocomplete_and_resolve_by_either_name(piper
     assert not any(voice.id.startswith(("ja_", "th_")) for voice in voices)
     for voice in voices:
         assert len(voice.name) <= 100
-        assert (
-            await piper.resolve(f" {voice.name.upper()} ")
-            == await piper.resolve(voice.id.lower())
-            == voice.id
-        )
+        assert await piper.resolve(f" {voice.name.upper()} ") == await piper.resolve(voice.id.lower()) == voice.id
     assert await piper.resolve("john") == "en_US-john-medium"
     assert await piper.resolve("nobody") is None
 
