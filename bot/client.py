@@ -60,7 +60,7 @@ class Earshot(commands.AutoShardedBot):
             help_command=None,
             intents=intents,
             shard_count=settings.shard_count,
-            shard_ids=list(settings.shards) or None,
+            shard_ids=list(settings.shards) or None,  # type: ignore[arg-type]
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
             guild_ready_timeout=0.5,

@@ -42,9 +42,13 @@ async def serve(services: Services, stop: asyncio.Event, *, gateway: bool) -> No
         checks["gateway"] = client.is_connected
     tasks: list[asyncio.Task[Any]] = []
 
+    def stop_on_failure(task: asyncio.Task[Any]) -> None:
+        if not task.cancelled() and task.exception():
+            stop.set()
+
     def start(part: Coroutine[Any, Any, Any]) -> None:
         tasks.append(task := asyncio.create_task(part))
-        task.add_done_callback(lambda done: done.cancelled() or (done.exception() and stop.set()))
+        task.add_done_callback(stop_on_failure)
 
     async def start_up() -> None:
         await log_in(services)
@@ -100,7 +104,6 @@ async def log_in(services: Services) -> None:
 
 
 async def _warm(services: Services) -> None:
-    """The recognizer comes last, so that it is the one that stays on a host too small for both."""
     try:
         await asyncio.gather(services.speech.piper.warm(), services.speech.recognizer.warm())
     except SpeechError as error:

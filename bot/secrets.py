@@ -147,7 +147,8 @@ async def rotate_key(settings: Settings) -> str:
         async with open_database(settings, size=1) as (pool, _), pool.acquire() as connection:
             async with connection.transaction():
                 check = await keys.lock_check(connection)
-                if settings.secret_key and check and await asyncio.to_thread(_try_key, given, check):
+                fits = await asyncio.to_thread(_try_key, given, check) if settings.secret_key and check else None
+                if fits:
                     return f"The database already uses the new key. {next_step}"
             await unlock(connection, settings)  # Committed first: a new database has no key yet.
             async with connection.transaction():

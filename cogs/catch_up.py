@@ -128,7 +128,7 @@ class CatchUp(commands.Cog):
         while await work.due_in(self._pool, work.Lane.DELIVERY) > _BUSY_DELIVERIES:  # noqa: ASYNC110
             await asyncio.sleep(0.5)
         while message:
-            waiting = await work.waiting(self._pool, message.guild and message.guild.id, message.author.id)
+            waiting = await work.waiting(self._pool, message.guild.id if message.guild else None, message.author.id)
             if (
                 waiting.member <= settings.max_waiting_per_member // 2
                 and waiting.server <= settings.max_waiting_per_server // 2

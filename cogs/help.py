@@ -19,15 +19,14 @@ async def show_help(interaction: Interaction) -> None:
         t("- Under your own transcript, **Correct**, **Other language** and **Remove** put it right."),
         t("- `/generate voice-message` speaks your text. Add `preview` to listen first."),
         t("- `/transcripts search` finds what was said, and `/transcripts recent` catches you up."),
-        t(
-            "- `/personal settings` sets your languages or opts you out; `/personal show` says who would get your audio."
-        ),
+        t("- `/personal settings` sets your languages or opts you out; `/personal show` says who gets your audio."),
         t("- `/status` says how I am doing here."),
     ]
     if place.server_id and is_manager(interaction):
         lines.append(
             t(
-                "**For you as a manager:** `/config show` has the settings, `/config test` checks them, and `/persona create` makes a voice."
+                "**For you as a manager:** `/config show` has the settings, `/config test` checks them, "
+                "and `/persona create` makes a voice."
             )
         )
     await answer(interaction, *lines)

@@ -57,6 +57,6 @@ class Interactions(commands.Cog):
 
 async def setup(bot: Earshot) -> None:
     cog = Interactions(bot)
-    bot.tree.interaction_check = cog.allows  # type: ignore[method-assign,assignment]
-    bot.tree.error(cog.on_command_failure)  # type: ignore[arg-type]
+    bot.tree.interaction_check = cog.allows  # type: ignore[method-assign]
+    bot.tree.error(cog.on_command_failure)
     await bot.add_cog(cog)

@@ -97,7 +97,7 @@ class Lifecycle(commands.Cog):
             await self._read_automod(after.guild, even_if_unable=True)
 
     async def _read_automod(self, guild: discord.Guild, *, even_if_unable: bool = False) -> None:
-        """Reading the rules takes Manage Server. When the bot loses that, its copy is dropped rather than left to age."""
+        """Reading the rules takes Manage Server. When the bot loses that, its copy is dropped before it ages."""
         able = not guild.unavailable and guild.me is not None and guild.me.guild_permissions.manage_guild
         if able or even_if_unable:
             try:

@@ -17,7 +17,7 @@ from bot.targets.order import VOICE_SLOTS
 from bot.targets.target import Scope
 from cogs.common.answers import answer, answer_with, think
 from cogs.common.context import Interaction, profile_of, wording
-from cogs.common.options import everywhere, languages_of
+from cogs.common.options import Commands, everywhere, languages_of
 from cogs.common.providers import ProviderCommands
 from cogs.common.slots import SlotCommands
 from db import preferences, samples
@@ -34,7 +34,7 @@ async def _panel(interaction: Interaction) -> None:
     services, t, profile = interaction.client.services, wording(interaction), await profile_of(interaction)
     order, member = services.speech.order, profile.member
     languages = t.join(language_name(code, t.locale) for code in member.languages) or t("any")
-    lines = [
+    lines: list[str] = [
         t(_PRIVACY[member.privacy]),
         t("Languages: {languages}", languages=languages),
         t("Fall back to the server's keys: {answer}", answer=t("yes") if member.fallback else t("no")),
@@ -145,7 +145,7 @@ async def setup(bot: Earshot) -> None:
     group = everywhere(
         app_commands.Group(name="personal", description="Your privacy, languages, own services and data")
     )
-    for command in (
+    members: Commands = (
         show,
         settings,
         list_samples,
@@ -153,7 +153,8 @@ async def setup(bot: Earshot) -> None:
         erase,
         ProviderCommands(Scope.PERSONAL),
         SlotCommands(Scope.PERSONAL),
-    ):
+    )
+    for command in members:
         group.add_command(command)
     bot.tree.add_command(group)
     bot.buttons |= {Action.WITHDRAW: withdraw, Action.ERASE: confirm_erase}

@@ -110,7 +110,7 @@ async def search(interaction: Interaction, query: app_commands.Range[str, 1, 200
     )
     if not words:
         raise Refusal("Search for at least one word.")
-    guild_id, channel_ids = reader.guild and reader.guild.id, reader.channel_ids()
+    guild_id, channel_ids = reader.guild.id if reader.guild else None, reader.channel_ids()
     if reader.guild is None and (parent_id := place_of(interaction).parent_id):
         channel_ids = [parent_id for _ in channel_ids]  # a thread's texts are indexed under its parent
     found = await reader.collect(lambda before: transcripts.search(pool, guild_id, channel_ids, words, before, _PAGE))

@@ -65,7 +65,8 @@ _EXPORTED = {
         forwarded, paragraphs, tidied, language, edited, created_at FROM transcripts WHERE user_id = $1 ORDER BY id""",
     "notes": """SELECT guild_id::text, channel_id::text, message_id::text, state, queued_at
         FROM notes WHERE sender_id = $1 ORDER BY id""",
-    "providers": """SELECT provider, url, (SELECT jsonb_object_agg(slot, model) FROM slots WHERE connection_id = id) AS slots
+    "providers": """SELECT provider, url,
+        (SELECT jsonb_object_agg(slot, model) FROM slots WHERE connection_id = id) AS slots
         FROM connections WHERE owner_id = $1""",
     "personas": "SELECT name, description, stock_voice, first_source, prompt FROM personas WHERE owner_id = $1",
     "samples": "SELECT id, name, duration, transcript, created_at FROM samples WHERE supplier_id = $1",

@@ -70,7 +70,8 @@ async def count_voice_failure(db: Db, channel_id: int, limit: int, off_seconds: 
         await db.fetchval(
             """INSERT INTO voice_failures AS old VALUES ($1, 1) ON CONFLICT (channel_id) DO UPDATE
             SET failures = (old.failures + 1) % $2,
-                off_until = CASE WHEN old.failures + 1 = $2 THEN now() + make_interval(secs => $3) ELSE old.off_until END
+                off_until = CASE WHEN old.failures + 1 = $2 THEN now() + make_interval(secs => $3)
+                    ELSE old.off_until END
             RETURNING failures = 0""",
             *(channel_id, limit, off_seconds),
         )

@@ -13,6 +13,8 @@ from bot.storage import open_storage
 from db.embedded import EmbeddedServer
 from db.migrate import migrate
 
+pytest_plugins = ["tests.standins.discord.fixtures", "tests.harness"]
+
 hypothesis.settings.register_profile("earshot", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("earshot")
 

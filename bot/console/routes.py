@@ -100,7 +100,5 @@ async def report_routes(settings: Settings, channel_id: int, message: VoiceMessa
         trials = _Trials(rest, channel.body, message, report)
         passed = await trials.as_bot()
         await trials.by_webhook()
-    print(
-        "An interaction's follow-up needs a person: run /generate where only your account has Earshot, and read the receipt."
-    )
+    print("A follow-up needs a person: run /generate where only your account has Earshot, and read the receipt.")
     return passed

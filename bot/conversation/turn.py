@@ -35,8 +35,8 @@ class TurnDetails(BaseModel, frozen=True):
     bot_permissions: int
     persona_id: int | None = None
     history: tuple[Line, ...] | None = None
-    exchange: tuple[dict[str, Any], ...] = Field((), repr=False)  # the tool calls so far, and their results
+    exchange: tuple[dict[str, Any], ...] = Field(default=(), repr=False)  # the tool calls so far, and their results
     speaking: Speaking | None = None
     voice_over: bool = False  # nothing more may be spoken in this turn
-    said: str | None = Field(None, repr=False)  # spoken, or possibly so
-    unsaid: str | None = Field(None, repr=False)  # could not be spoken, so it is owed as text
+    said: str | None = Field(default=None, repr=False)  # spoken, or possibly so
+    unsaid: str | None = Field(default=None, repr=False)  # could not be spoken, so it is owed as text

@@ -58,7 +58,7 @@ class Webhooks:
 
     async def address_of(self, delivery: Delivery, webhook_id: int) -> str | None:
         webhook = await webhooks.by_id(self._pool, home_of(delivery), webhook_id)
-        return webhook and self._address(webhook)
+        return self._address(webhook) if webhook else None
 
     async def forget(self, delivery: Delivery, webhook_id: int) -> None:
         await webhooks.forget(self._pool, home_of(delivery), webhook_id)

@@ -18,14 +18,14 @@ UPLOAD = 0  # stands for an uploaded sample that has not been stored yet
 class VoiceRequest(BaseModel, frozen=True):
     place: Place
     person: Person
-    script: str = Field("", repr=False)
+    script: str = Field(default="", repr=False)
     persona_id: int | None = None
     sprite: str | None = None  # None: as the persona last appeared in the channel
     sample_id: int | None = None
-    description: str | None = Field(None, repr=False)
+    description: str | None = Field(default=None, repr=False)
     voice: str | None = None
     persona_source: SourceKind | None = None  # one of the persona's, chosen outright
-    direction: str | None = Field(None, repr=False)
+    direction: str | None = Field(default=None, repr=False)
     expressiveness: Expressiveness | None = None
     preview: bool = False
     private: bool = False  # only ever heard by the requester

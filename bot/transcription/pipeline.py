@@ -1,6 +1,5 @@
 """From a decoded recording to text, piece by piece. The bot and the command line both use this."""
 
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -51,9 +50,9 @@ class Heard(BaseModel, frozen=True):
         cleaned = [replace(each, text=join_text([storable(each.text)])) for each in transcript.segments]
         kept = drop_phantoms([each for each in cleaned if each.text], clip.speech)
         seconds = sum(each.end - each.start for each in kept)
-        languages = Counter(self.seconds_by_language)
+        languages = dict(self.seconds_by_language)
         if kept and transcript.language:
-            languages.update({transcript.language: seconds})
+            languages[transcript.language] = languages.get(transcript.language, 0) + seconds
         return Heard(
             until=clip.end,
             segments=self.segments + kept,

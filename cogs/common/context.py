@@ -25,7 +25,7 @@ def wording(interaction: Interaction) -> Wording:
     return interaction.client.translator.wording(interaction.locale)
 
 
-def _lineage(channel: Any) -> dict[str, int | None]:
+def _lineage(channel: Any) -> dict[str, Any]:
     if isinstance(channel, discord.Thread):
         return {"parent_id": channel.parent_id, "category_id": channel.parent and channel.parent.category_id}
     return {"category_id": getattr(channel, "category_id", None)}
@@ -36,10 +36,8 @@ def permissions_in(channel: Any, member: discord.Member) -> discord.Permissions:
     if not isinstance(channel, discord.Thread) or channel.parent is None:
         granted: discord.Permissions = channel.permissions_for(member)
         return granted
-    overwrites = [
-        (target.id, *(each.value for each in overwrite.pair()))
-        for target, overwrite in channel.parent.overwrites.items()
-    ]
+    pairs = {target.id: overwrite.pair() for target, overwrite in channel.parent.overwrites.items()}
+    overwrites = [(target_id, allowed.value, denied.value) for target_id, (allowed, denied) in pairs.items()]
     return overwritten(
         member.guild_permissions, overwrites, member.guild.id, {role.id for role in member.roles}, member.id
     )

@@ -3,6 +3,7 @@
 import re
 from typing import Any, TypeVar
 
+import discord
 from discord import app_commands
 
 from bot.messages.wording import Refusal
@@ -12,10 +13,22 @@ from cogs.common.context import Interaction, place_of, profile_of, wording
 from db import personas, samples
 
 Choices = list[app_commands.Choice[str]]
+Commands = tuple[app_commands.Command[Any, ..., None] | app_commands.Group, ...]
 Offered = TypeVar(
     "Offered", bound="app_commands.Group | app_commands.ContextMenu | app_commands.Command[Any, ..., Any]"
 )
 _NONE = ("none", "auto", "any", "-", "")
+
+
+class AnyChannel(app_commands.Transformer[Any]):
+    """discord.py's own list of channel types has one that Discord's schema refuses, so this gives none."""
+
+    @property
+    def type(self) -> discord.AppCommandOptionType:
+        return discord.AppCommandOptionType.channel
+
+    async def transform(self, interaction: Interaction, value: Any, /) -> Any:
+        return value
 
 
 def owner_id_of(interaction: Interaction) -> int:

@@ -5,6 +5,7 @@ from discord import app_commands
 
 from bot.client import Earshot
 from bot.targets.target import Scope
+from cogs.common.options import Commands
 from cogs.common.providers import ProviderCommands
 from cogs.common.slots import SlotCommands
 from cogs.config import choices, overview
@@ -18,11 +19,12 @@ async def setup(bot: Earshot) -> None:
         allowed_contexts=app_commands.AppCommandContext(guild=True),
         allowed_installs=app_commands.AppInstallationType(guild=True),
     )
-    for command in (
+    members: Commands = (
         *overview.COMMANDS,
         *choices.COMMANDS,
         ProviderCommands(Scope.SERVER),
         SlotCommands(Scope.SERVER),
-    ):
+    )
+    for command in members:
         group.add_command(command)
     bot.tree.add_command(group)

@@ -20,19 +20,12 @@ from cogs.common.context import (
     wording,
 )
 from cogs.common.forms import Form
-from cogs.common.options import language_choices, languages_of
+from cogs.common.options import AnyChannel, Commands, language_choices, languages_of
 from db import preferences, servers
 
 Switch = Literal["on", "off", "inherit"]
 Count = app_commands.Range[int, 0, 1_000_000_000]
-RuledChannel = (
-    discord.TextChannel
-    | discord.VoiceChannel
-    | discord.StageChannel
-    | discord.ForumChannel
-    | discord.CategoryChannel
-    | discord.Thread
-)
+RuledChannel = app_commands.Transform[app_commands.AppCommandChannel | app_commands.AppCommandThread | None, AnyChannel]
 
 _SWITCHES = {"on": True, "off": False, "inherit": None}
 _MAX_TERM = 50
@@ -49,7 +42,7 @@ async def _save(
     interaction: Interaction,
     change: dict[str, Any],
     shown: dict[str, Any],
-    channel: RuledChannel | None = None,
+    channel: RuledChannel = None,
 ) -> None:
     server_id, pool, t = managed_server(interaction), interaction.client.services.pool, wording(interaction)
     await think(interaction)
@@ -74,7 +67,7 @@ async def _save(
 )
 async def transcription(
     interaction: Interaction,
-    channel: RuledChannel | None = None,
+    channel: RuledChannel = None,
     mode: Literal["automatic", "on-request", "off", "inherit"] | None = None,
     style: Literal["reply", "as-speaker", "quiet", "inherit"] | None = None,
     voice_notes: Switch | None = None,
@@ -101,7 +94,7 @@ async def transcription(
 async def replies(
     interaction: Interaction,
     mode: Literal["same-as-member", "voice", "text", "inherit"],
-    channel: RuledChannel | None = None,
+    channel: RuledChannel = None,
 ) -> None:
     await _save(interaction, {"reply_mode": None if mode == "inherit" else mode}, {"mode": mode}, channel)
 
@@ -240,4 +233,4 @@ async def blocked_words(interaction: Interaction) -> None:
     )
 
 
-COMMANDS = (transcription, replies, server, budget, access, log_channel, glossary, blocked_words)
+COMMANDS: Commands = (transcription, replies, server, budget, access, log_channel, glossary, blocked_words)

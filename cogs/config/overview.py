@@ -1,6 +1,7 @@
 """The `/config` commands that only look: the panel, the test and the usage view."""
 
 from dataclasses import replace
+from typing import Any
 
 from discord import app_commands
 
@@ -15,6 +16,7 @@ from bot.speech.contracts import Slot
 from bot.speech.language import language_name
 from cogs.common.answers import answer, answer_with, think
 from cogs.common.context import Interaction, managed_server, place_of, wording
+from cogs.common.options import Commands
 from cogs.common.providers import finding_buttons, finding_line
 from db import preferences
 
@@ -29,10 +31,10 @@ async def _server_profile(interaction: Interaction) -> Profile:
     return replace(profile, user_id=interaction.user.id, member=MemberPreferences())
 
 
-def _rules(t: Wording, rules: dict[str, object]) -> Markup:
+def _rules(t: Wording, rules: dict[str, Any]) -> Markup:
     shown = {
         name: {True: "on", False: "off"}.get(value, value) for name, value in rules.items() if name != "persona_id"
-    }  # type: ignore[call-overload]
+    }
     return t.join(
         [Markup(f"`{name}`: {value}") for name, value in shown.items()]
         + [t("has a persona")] * bool(rules.get("persona_id"))
@@ -81,7 +83,7 @@ async def show(interaction: Interaction) -> None:
         interaction.client.services,
         wording(interaction),
     )
-    lines = [t("-# A member's own service, if they have one, always comes first.")]
+    lines: list[str] = [t("-# A member's own service, if they have one, always comes first.")]
     for slot in Slot:
         denial = services.speech.order.why_not_more(profile, slot)
         order = await order_lines(services.pool, t, services.speech.order.of(profile, slot))
@@ -138,4 +140,4 @@ async def usage(interaction: Interaction) -> None:
     await answer_with(interaction, [await usage_view(services.pool, services.settings, profile, wording(interaction))])
 
 
-COMMANDS = (show, test, usage)
+COMMANDS: Commands = (show, test, usage)

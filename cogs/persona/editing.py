@@ -12,7 +12,7 @@ from bot.speech.words import name_key
 from cogs.common.answers import answer, read, think
 from cogs.common.changes import log_change
 from cogs.common.context import Interaction, place_of, profile_of, wording
-from cogs.common.options import persona_choices, sample_choices, voice_choices
+from cogs.common.options import Commands, persona_choices, sample_choices, voice_choices
 from cogs.persona.viewing import chosen, managed_owner, show_panel
 from db import personas, preferences
 from db.access import transaction
@@ -144,7 +144,8 @@ async def assign(interaction: Interaction, persona: str | None = None) -> None:
     )
     if not place.joined:
         raise Refusal(
-            "I cannot read messages here. Assign a persona in a server that I have joined, or in a direct message with me."
+            "I cannot read messages here. Assign a persona in a server that I have joined, "
+            "or in a direct message with me."
         )
     await think(interaction)
     found = await managing.find(bot.services.pool, owner_id, persona) if persona else None
@@ -185,5 +186,5 @@ async def remove_sprite(interaction: Interaction, persona: str, name: SpriteName
     await show_panel(interaction, found, wording(interaction)("Saved."))
 
 
-COMMANDS = (create, edit, clear, delete, assign)
-SPRITE_COMMANDS = (add_sprite, remove_sprite)
+COMMANDS: Commands = (create, edit, clear, delete, assign)
+SPRITE_COMMANDS: Commands = (add_sprite, remove_sprite)

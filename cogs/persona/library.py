@@ -13,7 +13,7 @@ from cogs.common.answers import answer, read, think
 from cogs.common.changes import log_change
 from cogs.common.context import Interaction, profile_of, rights_of, wording
 from cogs.common.forms import Form
-from cogs.common.options import owner_id_of, sample_choices
+from cogs.common.options import Commands, owner_id_of, sample_choices
 from cogs.persona.viewing import managed_owner
 from db import samples
 from db.access import transaction
@@ -111,4 +111,4 @@ async def remove(interaction: Interaction, sample: str) -> None:
     await answer(interaction, wording(interaction)("Deleted {name}.", name=found.name))
 
 
-COMMANDS = (add, list_samples, remove)
+COMMANDS: Commands = (add, list_samples, remove)

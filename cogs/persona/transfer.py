@@ -16,7 +16,7 @@ from cogs.common.answers import answer, read, think
 from cogs.common.changes import log_change
 from cogs.common.context import Interaction, wording
 from cogs.common.forms import Form
-from cogs.common.options import persona_choices
+from cogs.common.options import Commands, persona_choices
 from cogs.persona.viewing import chosen, managed_owner, show_panel
 from db.access import transaction
 
@@ -91,4 +91,4 @@ async def _create(interaction: Interaction, reading: "asyncio.Task[PersonaFile]"
     await show_panel(interaction, persona, wording(interaction)("Imported."))
 
 
-COMMANDS = (export, import_persona)
+COMMANDS: Commands = (export, import_persona)

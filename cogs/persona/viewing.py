@@ -14,7 +14,7 @@ from bot.services import Services
 from bot.targets.target import PAYERS
 from cogs.common.answers import answer, think
 from cogs.common.context import Interaction, asker_of, managed_server, place_of, profile_of, wording
-from cogs.common.options import persona_choices
+from cogs.common.options import Commands, persona_choices
 from cogs.common.speaking import submit
 from db import personas, samples
 from db.personas import AVATAR, Persona
@@ -38,7 +38,7 @@ def _effect(t: Wording, services: Services, profile: Profile, persona: Persona) 
         step = services.speech.speaker.require_steps(profile, Casting(sources, as_persona=True))[0]
     except Refusal as refusal:
         return [t("It cannot speak yet. {why}", why=refusal.phrase)]
-    lines = [
+    lines: list[str] = [
         t(
             "**For you it speaks with** {source}, through {target} ({payer}).",
             source=step.source.name,
@@ -126,4 +126,4 @@ async def listen(interaction: Interaction, persona: str, text: str | None = None
     )
 
 
-COMMANDS = (show, list_personas, listen)
+COMMANDS: Commands = (show, list_personas, listen)

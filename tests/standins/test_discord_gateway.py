@@ -2,7 +2,6 @@
 import discord as dpy
 import pytest
 
-from tests.standins.discord.fixtures import alice, client, discord, guild  # noqa: F401
 from tests.standins.discord.plain_client import PlainClient, logged_in, pointed_at
 
 

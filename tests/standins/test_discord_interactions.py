@@ -6,7 +6,6 @@ import pytest
 from discord import app_commands, ui
 
 from tests.standins.discord import File, NotPossible
-from tests.standins.discord.fixtures import alice, client, discord, guild  # noqa: F401
 from tests.standins.discord.plain_client import call
 
 

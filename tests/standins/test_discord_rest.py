@@ -5,7 +5,6 @@ import aiohttp
 import pytest
 
 from tests.standins.discord import FakeDiscord, File
-from tests.standins.discord.fixtures import alice, discord, guild  # noqa: F401
 from tests.standins.discord.plain_client import call
 
 METADATA = {"id": 0, "filename": "voice.ogg", "duration_secs": 1.5, "waveform": "AAEC"}

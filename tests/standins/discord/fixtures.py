@@ -1,4 +1,4 @@
-"""Fixtures for the stand-in's own tests."""
+"""A loopback Discord with one server and one member."""
 
 import os
 from pathlib import Path
