@@ -1,4 +1,3 @@
-# ruff: noqa: F811
 import io
 
 import discord as dpy
