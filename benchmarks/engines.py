@@ -1,6 +1,6 @@
-"""The built-in recognisers beside their peers, from an audio file to text, without Discord or a database.
+"""The built-in recognisers beside their peers, without Discord or a database.
 
-    python -m benchmarks.engines CORPUS [ROW ...] [--export FOLDER]
+    python -m benchmarks.engines CORPUS ROW... [--export FOLDER]
 
 Contenders take turns note by note, so a change in the machine's load falls on all of them.
 """
@@ -11,8 +11,9 @@ import inspect
 import statistics
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,12 +28,26 @@ from bot.speech.contracts import Hints
 from bot.speech.local.host import EngineHost
 from bot.speech.local.parakeet import model as parakeet
 from bot.speech.local.parakeet.engine import Parakeet
+from bot.speech.local.resources import engine_threads
 from bot.speech.local.transcriber import PIECE_SECONDS, BuiltinTranscriber
 from bot.speech.pieces import speech_pieces
 
 Contender = Callable[[Note, Any], str | Awaitable[str]]
-ROWS = ("base", "small", "parakeet", "unspaced", "long", "burst")
-_LONG_SECONDS = 60
+
+
+@dataclass(frozen=True)
+class Score:
+    seconds: float  # for the median note
+    errors: dict[str, float]  # for each of `corpus.GROUPS`
+
+
+@asynccontextmanager
+async def warm_transcriber() -> AsyncIterator[BuiltinTranscriber]:
+    settings = load_settings()
+    async with EngineHost(settings) as host:
+        transcriber = BuiltinTranscriber(host, settings)
+        await transcriber.warm()
+        yield transcriber
 
 
 async def transcribe_file(transcriber: BuiltinTranscriber, path: Path, hints: Hints | None = None) -> str:
@@ -44,8 +59,13 @@ async def transcribe_file(transcriber: BuiltinTranscriber, path: Path, hints: Hi
     return " ".join(texts)
 
 
-async def compare(title: str, inputs: Sequence[tuple[Note, Any]], contenders: Mapping[str, Contender]) -> None:
-    """The first contender is ours, and each other's time is given as a multiple of it."""
+def short_notes(folder: Path, half: corpus.Half = "report") -> list[Note]:
+    """Those that Parakeet hears in one piece."""
+    notes = corpus.load(folder, half)
+    return [note for note in notes if note.language in parakeet.LANGUAGES and note.seconds <= PIECE_SECONDS]
+
+
+async def compare(inputs: Sequence[tuple[Note, Any]], contenders: Mapping[str, Contender]) -> dict[str, Score]:
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     texts: dict[str, list[tuple[Note, str]]] = {name: [] for name in contenders}
     for note, audio in [inputs[0], *inputs]:  # the first turn only warms up
@@ -54,89 +74,87 @@ async def compare(title: str, inputs: Sequence[tuple[Note, Any]], contenders: Ma
             answer = contender(note, audio)
             texts[name].append((note, await answer if inspect.isawaitable(answer) else answer))
             seconds[name].append(time.perf_counter() - began)
-    medians = {name: statistics.median(times[1:]) for name, times in seconds.items()}
-    print(f"{title}: {len(inputs)} notes")
-    for name, median in medians.items():
-        rates = ", ".join(f"{group} {rate:.2%}" for group, rate in corpus.error_rates(texts[name][1:]).items())
-        print(f"  {name:24} {median:7.3f} s {median / next(iter(medians.values())):5.1f}x  {rates}", flush=True)
+    return {
+        name: Score(statistics.median(seconds[name][1:]), corpus.error_rates(texts[name][1:])) for name in contenders
+    }
 
 
-async def burst(ours: BuiltinTranscriber, paths: Sequence[Path], threads: int) -> None:
-    slots = asyncio.Semaphore(4)
-
-    async def one(path: Path) -> None:
-        async with slots:
-            await transcribe_file(ours, path)
-
-    began = time.perf_counter()
-    await asyncio.gather(*map(one, paths))
-    own = time.perf_counter() - began
-    print(f"Burst: {len(paths)} notes\n  {'Earshot':24} {own:7.1f} s")
-    for workers in (1, 2):
-        peer = WhisperPeer("base", max(1, threads // workers), workers=workers)
-        began = time.perf_counter()
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(partial(peer.transcribe, language="en"), paths))
-        taken = time.perf_counter() - began
-        print(f"  {f'base, {workers} at once':24} {taken:7.1f} s {taken / own:5.1f}x", flush=True)
+async def parakeet_alone(notes: Sequence[Note], export: Path, variant: str = "clean") -> dict[str, Score]:
+    """From the same samples to text: "Earshot", "stock int8" and "stock float32"."""
+    settings = load_settings()
+    threads = engine_threads(settings)
+    async with EngineHost(settings) as host:
+        await BuiltinTranscriber(host, settings).prepare()
+    engine = Parakeet(settings.model_dir / parakeet.FOLDER, threads=threads)
+    int8, float32 = ParakeetPeer(export, threads, "int8"), ParakeetPeer(export, threads, "float32")
+    contenders: dict[str, Contender] = {
+        "Earshot": lambda _, samples: engine.recognise(samples).text,
+        "stock int8": lambda _, samples: int8.transcribe(samples),
+        "stock float32": lambda _, samples: float32.transcribe(samples),
+    }
+    return await compare([(note, note.samples(variant)) for note in notes], contenders)
 
 
-async def run(options: argparse.Namespace, scratch: Path) -> None:
-    def files(notes: Sequence[Note]) -> list[tuple[Note, Path]]:
-        if options.variant == "clean":
-            return [(note, note.path) for note in notes]
-        return [
-            (note, corpus.write_wav(scratch / f"{note.path.stem}.wav", note.samples(options.variant))) for note in notes
-        ]
+async def beside_whisper(
+    notes: Sequence[Note], sizes: Sequence[str] = ("base",), variant: str = "clean", *, told: bool = True
+) -> dict[str, Score]:
+    """From a file to text: "Earshot" and each size. Only Whisper is ever `told` the language."""
 
-    def whisper(size: str, *, told: bool = True, batched: bool = False) -> Contender:
-        peer = WhisperPeer(size, host.threads, batched=batched)
+    def whisper(size: str) -> Contender:
+        peer = WhisperPeer(size, engine_threads(load_settings()))
         return lambda note, path: peer.transcribe(path, note.language if told else None)
 
-    settings = load_settings()
-    everything = corpus.load(options.corpus)
-    half = corpus.load(options.corpus, options.half)[:: options.every]
-    short = [note for note in half if note.language in parakeet.LANGUAGES and note.seconds <= PIECE_SECONDS]
-    async with EngineHost(settings) as host:
-        transcriber = BuiltinTranscriber(host, settings)
-        await transcriber.warm()
-        ours: dict[str, Contender] = {"Earshot": lambda _, path: transcribe_file(transcriber, path)}
-        if sizes := [size for size in ("base", "small") if size in options.rows]:
-            await compare("Median note", files(short), ours | {size: whisper(size) for size in sizes})
-        if "parakeet" in options.rows and options.export:
-            engine = Parakeet(settings.model_dir / parakeet.FOLDER, threads=host.threads)
-            int8, float32 = (ParakeetPeer(options.export, host.threads, kind) for kind in ("int8", "float32"))
-            contenders: dict[str, Contender] = {
-                "Earshot": lambda _, samples: engine.recognise(samples).text,
-                "stock int8": lambda _, samples: int8.transcribe(samples),
-                "stock float32": lambda _, samples: float32.transcribe(samples),
-            }
-            await compare("Parakeet alone", [(note, note.samples(options.variant)) for note in short], contenders)
-        # These two kinds are too few to halve.
-        if "unspaced" in options.rows:
-            notes = [note for note in everything if note.language in corpus.GROUPS["ja/zh"]]
-            await compare("Japanese and Chinese", files(notes), ours | {"small": whisper("small", told=False)})
-        if "long" in options.rows:
-            notes = [note for note in everything if note.seconds >= _LONG_SECONDS]
-            peers = {"base": whisper("base"), "base, batched": whisper("base", batched=True)}
-            await compare("Long notes", files(notes), ours | peers)
-        if "burst" in options.rows:
-            await burst(transcriber, [path for note, path in files(short) if note.language == "en"], host.threads)
+    def file(note: Note, scratch: Path) -> Path:
+        if variant == "clean":
+            return note.path
+        return corpus.write_wav(scratch / f"{note.path.stem}.wav", note.samples(variant))
+
+    with tempfile.TemporaryDirectory() as scratch:
+        async with warm_transcriber() as transcriber:
+            ours: dict[str, Contender] = {"Earshot": lambda _, path: transcribe_file(transcriber, path)}
+            inputs = [(note, file(note, Path(scratch))) for note in notes]
+            return await compare(inputs, ours | {size: whisper(size) for size in sizes})
+
+
+async def degraded(notes: Sequence[Note]) -> dict[str, dict[str, Score]]:
+    """Earshot beside `base`, under "noise" and under "reverberation"."""
+    return {variant: await beside_whisper(notes, variant=variant) for variant in ("noise", "reverberation")}
+
+
+def print_scores(title: str, scores: Mapping[str, Score]) -> None:
+    print(title)
+    for name, score in scores.items():
+        ratio = score.seconds / scores["Earshot"].seconds
+        rates = ", ".join(f"{group} {rate:.2%}" for group, rate in score.errors.items())
+        print(f"  {name:16} {score.seconds:7.3f} s {ratio:5.2f}x  {rates}", flush=True)
+
+
+async def run(options: argparse.Namespace) -> None:
+    short = short_notes(options.corpus, options.half)[:: options.every]
+    unspaced = [note for note in corpus.load(options.corpus) if note.language in corpus.GROUPS["ja/zh"]]
+    rows = {
+        "base": partial(beside_whisper, short, ["base"]),
+        "small": partial(beside_whisper, short, ["small"]),
+        "unspaced": partial(beside_whisper, unspaced, ["small"], told=False),  # too few to halve
+        "parakeet": partial(parakeet_alone, short, options.export),
+    }
+    for row in options.rows:
+        for variant in options.variant or ["clean"]:
+            print_scores(f"{row}, {variant}", await rows[row](variant=variant))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("rows", nargs="*", default=ROWS, metavar="ROW", help=", ".join(ROWS))
+    parser.add_argument("rows", nargs="+", choices=("base", "small", "unspaced", "parakeet"))
     parser.add_argument("--export", type=Path, help="what peers/parakeet_export.py wrote, for the parakeet row")
     parser.add_argument("--half", choices=("tune", "report", "all"), default="report")
-    parser.add_argument("--variant", choices=corpus.VARIANTS, default="clean")
+    parser.add_argument("--variant", choices=corpus.VARIANTS, action="append")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth note")
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(ROWS):
-        parser.error(f"no such row: {', '.join(sorted(unknown))}")
-    with tempfile.TemporaryDirectory() as scratch:
-        asyncio.run(run(options, Path(scratch)))
+    if "parakeet" in options.rows and not options.export:
+        parser.error("the parakeet row needs --export")
+    asyncio.run(run(options))
 
 
 if __name__ == "__main__":

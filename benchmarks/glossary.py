@@ -13,16 +13,15 @@ import json
 import random
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.corpus import Note
-from benchmarks.engines import transcribe_file
+from benchmarks.engines import transcribe_file, warm_transcriber
 from bot.settings import load_settings
 from bot.speech.contracts import Hints
-from bot.speech.local.host import EngineHost
 from bot.speech.local.parakeet import model as parakeet
-from bot.speech.local.transcriber import BuiltinTranscriber
 
 # Never spoken in a corpus of read sentences, but close to everyday words.
 _NAMES = (
@@ -31,6 +30,16 @@ _NAMES = (
 )
 _FEWEST_PIECES = 3
 _FEWEST_LETTERS = 5
+
+
+@dataclass(frozen=True)
+class GlossaryEffect:
+    errors_without: float
+    errors_with: float
+    words: int
+    missed_without: int
+    missed_with: int
+    inserted: int
 
 
 def rare_words(notes: Sequence[Note], pieces: set[str]) -> dict[Note, list[str]]:
@@ -50,21 +59,22 @@ def rare_words(notes: Sequence[Note], pieces: set[str]) -> dict[Note, list[str]]
     }
 
 
-async def run(options: argparse.Namespace) -> None:
-    settings = load_settings()
-    notes = [note for note in corpus.load(options.corpus, options.half) if note.language in parakeet.LANGUAGES]
-    async with EngineHost(settings) as host:
-        transcriber = BuiltinTranscriber(host, settings)
-        await transcriber.warm()
-        rare = rare_words(notes, set(json.loads((settings.model_dir / parakeet.FOLDER / "tokens.json").read_bytes())))
+async def measure(
+    folder: Path, engine: str = "parakeet", half: corpus.Half = "report", size: int = 100, every: int = 0
+) -> GlossaryEffect:
+    """`size` terms in each glossary. By default Parakeet hears every note, and Whisper every second one."""
+    notes = [note for note in corpus.load(folder, half) if note.language in parakeet.LANGUAGES]
+    chance = random.Random(0)
+    tally: Counter[str] = Counter()
+    results: tuple[list[tuple[Note, str]], ...] = ([], [])
+    async with warm_transcriber() as transcriber:
+        pieces = json.loads((load_settings().model_dir / parakeet.FOLDER / "tokens.json").read_bytes())
+        rare = rare_words(notes, set(pieces))
         pool = sorted(word for words in rare.values() for word in words)
-        chance = random.Random(0)
-        tally: Counter[str] = Counter()
-        results: tuple[list[tuple[Note, str]], ...] = ([], [])
-        for note in notes[:: options.every]:
-            others = [*chance.sample(pool, min(options.size, len(pool)) // 2), *_NAMES.lower().split()]
-            terms = list(dict.fromkeys([*rare[note], *chance.sample(others, len(others))]))[: options.size]
-            forced = note.language if options.engine == "whisper" else None
+        for note in notes[:: every or (2 if engine == "whisper" else 1)]:
+            others = [*chance.sample(pool, min(size, len(pool)) // 2), *_NAMES.lower().split()]
+            terms = list(dict.fromkeys([*rare[note], *chance.sample(others, len(others))]))[:size]
+            forced = note.language if engine == "whisper" else None
             for vocabulary, result in zip(((), tuple(chance.sample(terms, len(terms)))), results, strict=True):
                 hints = Hints(forced=forced, vocabulary=vocabulary)
                 result.append((note, await transcribe_file(transcriber, note.path, hints)))
@@ -72,22 +82,23 @@ async def run(options: argparse.Namespace) -> None:
             said, plain, helped = (Counter(corpus.units(text, note.language)) for text in texts)
             tally["words"] += said.total()
             for term in terms:
-                tally["missed"] += max(0, said[term] - plain[term])
-                tally["still missed"] += max(0, said[term] - helped[term])
+                tally["missed_without"] += max(0, said[term] - plain[term])
+                tally["missed_with"] += max(0, said[term] - helped[term])
                 tally["inserted"] += max(0, helped[term] - max(said[term], plain[term]))
-    print(f"Terms missed: {tally['missed']} without a glossary, {tally['still missed']} with it")
-    print(f"Terms wrongly inserted: {tally['inserted']} in {tally['words']} words")
-    print("Word errors: {:.2%} without, {:.2%} with".format(*map(corpus.error_rate, results)))
+    return GlossaryEffect(*map(corpus.error_rate, results), **tally)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("folder", type=Path, metavar="CORPUS")
     parser.add_argument("--engine", choices=("parakeet", "whisper"), default="parakeet")
     parser.add_argument("--half", choices=("tune", "report", "all"), default="report")
     parser.add_argument("--size", type=int, default=100, help="terms in each glossary")
-    parser.add_argument("--every", type=int, default=1, metavar="N", help="use only every Nth note")
-    asyncio.run(run(parser.parse_args()))
+    parser.add_argument("--every", type=int, default=0, metavar="N", help="use only every Nth note")
+    effect = asyncio.run(measure(**vars(parser.parse_args())))
+    print(f"Terms missed: {effect.missed_without} without a glossary, {effect.missed_with} with it")
+    print(f"Terms wrongly inserted: {effect.inserted} in {effect.words} words")
+    print(f"Word errors: {effect.errors_without:.2%} without, {effect.errors_with:.2%} with")
 
 
 if __name__ == "__main__":
