@@ -4,6 +4,7 @@ import asyncio
 import logging
 import signal
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from typing import Any
 
 from bot.client import Earshot
@@ -12,7 +13,7 @@ from bot.errors import SetupError
 from bot.health import serving_health
 from bot.jobs.worker import Worker
 from bot.services import Services, open_services
-from bot.settings import Settings
+from bot.settings import NEW_TOKEN, Settings
 from bot.speech.errors import SpeechError
 from db import instance
 from db.work import Lane
@@ -64,7 +65,7 @@ async def serve(services: Services, stop: asyncio.Event, *, gateway: bool) -> No
             start(client.stay_connected())
         log.info("Started", extra={"gateway": gateway, "worker": works})
 
-    async with serving_health(settings, services.pool, checks):
+    async with serving_health(settings, services.pool, checks), client or nullcontext():
         start(start_up())
         try:
             await stop.wait()
@@ -89,10 +90,7 @@ async def log_in(services: Services) -> None:
             await instance.set_bot_id(services.pool, int(answer.body["id"]))
             return
         if answer.status == 401:
-            raise SetupError(
-                "Discord refused the bot token. Copy a new one from https://discord.com/developers/applications "
-                "(Bot > Reset Token; it is not the client secret) into DISCORD_TOKEN."
-            )
+            raise SetupError(f"Discord refused the bot token. {NEW_TOKEN}")
         if answer.verdict in (Verdict.OK, Verdict.REFUSED):
             raise SetupError(
                 f"{services.settings.discord_api_url} answered with status {answer.status}, not as Discord's API does. "

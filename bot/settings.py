@@ -23,6 +23,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from bot.errors import SetupError
 
 MIB = 1024 * 1024
+NEW_TOKEN = (
+    "Copy one from https://discord.com/developers/applications (Bot > Reset Token; it is not the client secret) "
+    "and put DISCORD_TOKEN=... in the environment or in a .env file."
+)
 
 
 def _items(value: Any) -> Any:
@@ -34,6 +38,11 @@ def _shard_ranges(value: Any) -> Any:
         return value
     ranges = [item.partition("-") for item in _items(re.sub(r"\s*-\s*", "-", value))]
     return sorted({shard for first, _, last in ranges for shard in range(int(first), int(last or first) + 1)})
+
+
+def _bare(value: Any) -> Any:
+    """`docker run --env-file` leaves a value's quotes on."""
+    return re.sub(r"""(?s)^(["'])(.*)\1$""", r"\2", value.strip()).strip() if isinstance(value, str) else value
 
 
 def _lower(value: Any) -> Any:
@@ -143,7 +152,7 @@ class Settings(BaseSettings):
     @model_validator(mode="before")
     @classmethod
     def _blank_means_unset(cls, values: dict[str, Any]) -> dict[str, Any]:
-        stripped = {name: value.strip() if isinstance(value, str) else value for name, value in values.items()}
+        stripped = {name: _bare(value) for name, value in values.items()}
         return {name: value for name, value in stripped.items() if value != ""}
 
     @model_validator(mode="after")
@@ -162,11 +171,11 @@ class Settings(BaseSettings):
 
     def require_token(self) -> str:
         if self.discord_token is None:
-            raise SetupError(
-                "No bot token is set. Create one at https://discord.com/developers/applications "
-                "(Bot > Reset Token) and put DISCORD_TOKEN=... in the environment or in a .env file."
-            )
-        return re.sub(r"(?i)^bot\s+", "", self.discord_token.get_secret_value())
+            raise SetupError(f"No bot token is set. {NEW_TOKEN}")
+        token = re.sub(r"(?i)^bot\s+", "", self.discord_token.get_secret_value())
+        if not re.fullmatch(r"[!-~]+", token):
+            raise SetupError(f"DISCORD_TOKEN has spaces or other characters that no token has. {NEW_TOKEN}")
+        return token
 
 
 def load_settings() -> Settings:

@@ -22,7 +22,8 @@ import pytest
 from bot.process import serve
 from bot.services import open_services
 from bot.settings import Settings
-from tests.standins.providers import Speaches
+from tests.sounds import spoken
+from tests.standins.providers import Kokoro, Speaches
 
 START_SECONDS = 500  # the first start on a machine prepares the models
 QUICK = {"settle_seconds": 0.2, "cooldown_seconds": 0, "drain_seconds": 2, "allowed_private_hosts": "127.0.0.1"}
@@ -195,3 +196,16 @@ async def hosted():
     """An OpenAI-compatible transcription server."""
     async with Speaches(transcript="Hello from the stand-in.") as service:
         yield service
+
+
+@pytest.fixture
+async def voices():
+    """A speech server with stock voices, for the `voice-clone` slot."""
+    async with Kokoro() as service:
+        yield service
+
+
+@pytest.fixture(scope="session")
+def speech():
+    """A short voice note. Its words do not matter to a stand-in, but silence would never reach one."""
+    return spoken("Hello there, how are you?")

@@ -10,7 +10,8 @@ from bot.delivery.sender import Sender
 from bot.jobs.job import Again, Job
 from bot.messages import notices
 from bot.messages.reasons import Ending
-from bot.messages.wording import Wording
+from bot.messages.transcripts import not_transcribed
+from bot.messages.wording import Wording, phrase
 from bot.policy.permissions import Unanswered
 from db import deliveries, notes, personas, posts, work
 from db.access import Transaction, transaction
@@ -95,6 +96,8 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
         await notes.erase(db, [delivery.note_id])
         await ledger.withdraw(db, [delivery])
         return False
+    if ending is Ending.BLOCKED and delivery.kind == Sort.TRANSCRIPT and await _say_blocked(db, delivery):
+        return False
     if not await deliveries.end(db, delivery, _STATES.get(ending, "failed"), ending):
         return False
     if ending:
@@ -113,6 +116,15 @@ async def conclude(db: Transaction, delivery: Delivery, ending: Ending | None) -
         await work.wake(db, Kind.RECEIPT, delivery.generation_id, Lane.DELIVERY)
     elif ending in (Ending.UNCONFIRMED, Ending.ABANDONED) and delivery.kind in (Sort.TRANSCRIPT, Sort.REPLY):
         await _tell_requester(db, delivery, ending)
+    return True
+
+
+async def _say_blocked(db: Transaction, delivery: Delivery) -> bool:
+    """A note is never left with nothing under it. False: this very notice is what was blocked."""
+    notice = not_transcribed(Wording(delivery.locale), [], phrase("AutoMod blocked the transcript."), None)
+    if delivery.interim or [post.body for post in await posts.of_delivery(db, delivery.id)][:1] == [notice.body()]:
+        return False
+    await ledger.show(db, delivery.id, [notice])
     return True
 
 

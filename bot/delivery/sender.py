@@ -28,6 +28,9 @@ from db.access import until_stored
 from db.deliveries import Delivery
 from db.posts import Post
 
+# A refusal without one of Discord's codes may be from a proxy or Cloudflare, and those pass.
+_SETBACKS_FOR_UNEXPLAINED = 7
+
 
 @dataclass(frozen=True)
 class _Door:
@@ -139,6 +142,8 @@ class Sender:
         ending = ending_of(answer)
         if ending in HOPELESS:
             raise Ended(ending)
+        if not answer.code and answer.status != 401 and delivery.setbacks < _SETBACKS_FOR_UNEXPLAINED:
+            raise Setback
         if delivery.route == Way.WEBHOOK:
             webhook_gone = answer.code == UNKNOWN_WEBHOOK or answer.status == 401
             if webhook_gone:

@@ -11,8 +11,8 @@ _BEHIND_LIVE_WORK = 1_000_000
 
 
 async def take_place(db: Transaction, settings: Settings, place: Place, user_id: int) -> Waiting:
-    """Raises `Refusal` when the queue is full. The lock makes a member's jobs count one another."""
-    await db.execute("SELECT pg_advisory_xact_lock($1)", user_id)
+    """Raises `Refusal` when the queue is full. The lock makes jobs that arrive together count one another."""
+    await db.execute("SELECT pg_advisory_xact_lock($1)", place.owner_for(user_id))
     waiting = await work.waiting(db, place.server_id, user_id)
     if waiting.member >= settings.max_waiting_per_member:
         raise Refusal(

@@ -57,21 +57,6 @@ FAILURES = {
     Failure.REFUSAL: phrase("it declined the content"),
 }
 
-
-def remedy(failure: Failure, command: str) -> Phrase:
-    """`command` is `config` or `personal`, whichever the key's owner uses."""
-    match failure:
-        case Failure.KEY:
-            return phrase("Enter a new key with `/{command} provider rekey`.", command=command)
-        case Failure.QUOTA:
-            return phrase("Add credit or raise the limit in the provider's console.")
-        case Failure.MODEL | Failure.VOICE | Failure.REJECTED:
-            return phrase("Choose another model with `/{command} slot set`.", command=command)
-        case Failure.ADDRESS:
-            return phrase("Use a public address, or ask the operator to list it in `EARSHOT_ALLOWED_PRIVATE_HOSTS`.")
-    return phrase("Check that the service is up, then try `/{command} provider test`.", command=command)
-
-
 _AUDIO = {
     AudioProblem.EMPTY: phrase("The file is empty."),
     AudioProblem.NOT_AUDIO: phrase("The file is not audio, or is too damaged to decode."),

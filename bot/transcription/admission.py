@@ -1,7 +1,7 @@
 """Which attachments are recordings, which of them are transcribed unasked, and queueing them."""
 
 import asyncio
-from pathlib import PurePosixPath
+import re
 
 from bot.audio.sniff import HEAD_BYTES, sniff
 from bot.delivery.webhooks import is_usable_name
@@ -13,30 +13,15 @@ from bot.settings import Settings
 from bot.transcription.download import Downloader, too_big
 from bot.transcription.note import Attachment, Audience, Incoming, Media, NoteDetails, details_of
 from bot.transcription.pipeline import Listener
-from bot.transcription.presenter import Presenter
-from db import notes
+from bot.transcription.presenter import Presenter, public_key
+from db import deliveries, notes, transcripts
 from db.access import Transaction, transaction
 from db.notes import Note
 from db.pool import Pool
 from db.work import Kind, Lane
 
 LONG_SECONDS = 120
-_AUDIO_SUFFIXES = {
-    "ogg",
-    "oga",
-    "opus",
-    "mp3",
-    "m4a",
-    "m4b",
-    "aac",
-    "wav",
-    "flac",
-    "aif",
-    "aiff",
-    "amr",
-    "caf",
-    "wma",
-}
+_AUDIO_SUFFIX = re.compile(r"\.(og[ga]|opus|mp3|m4[ab]|aac|wav|flac|aiff?|amr|caf|wma)\s*$", re.IGNORECASE)
 
 Found = tuple[Attachment, Media]
 
@@ -49,8 +34,7 @@ def _declared(attachment: Attachment) -> Media | None:
         return Media.AUDIO
     if attachment.has_picture:
         return Media.VIDEO if kind == "video" else None
-    suffix = PurePosixPath(attachment.filename.strip().lower()).suffix.removeprefix(".")
-    return Media.AUDIO if suffix in _AUDIO_SUFFIXES or attachment.seconds else None
+    return Media.AUDIO if _AUDIO_SUFFIX.search(attachment.filename) or attachment.seconds else None
 
 
 def is_wanted(rules: Rules, media: Media) -> bool:
@@ -95,6 +79,18 @@ class Admission:
             for number, each in enumerate(wanted):
                 if note := await self.add(db, incoming, each, profile, audience, several=len(found) > 1, asked=False):
                     await self.queue(db, note, profile, incoming.sender.id, number=number, late=late)
+                elif audience is Audience.CHANNEL:
+                    await self._make_public(db, incoming.message_id, each, profile)
+
+    async def _make_public(self, db: Transaction, message_id: int, found: Found, profile: Profile) -> None:
+        """Someone may have asked for it privately before the gateway, or catching up, got to it."""
+        for note in await notes.of_messages(db, [message_id], lock=True):
+            asked_first = note.attachment_id == found[0].id and note.asked and note.state != "erased"
+            if asked_first and not await deliveries.by_key(db, public_key(note.id)):
+                note = await notes.change(db, note.id, details=note.details | {"audience": Audience.CHANNEL})
+                text = await transcripts.of_note(db, note.id)
+                if note.state != "waiting" and (text or found[1] is Media.VOICE):
+                    await self._presenter.outcome(db, note, profile, text)
 
     async def add(
         self,
@@ -160,13 +156,5 @@ class Admission:
         targets = self._listener.targets(profile)
         lane = Lane.LONG if (details.seconds or 0) > LONG_SECONDS else Lane.ENGINE
         hosted = targets and not targets[0].is_builtin
-        await enqueue(
-            db,
-            Kind.NOTE,
-            note.id,
-            Lane.HOSTED if hosted else lane,
-            waiting,
-            details.place,
-            asker_id,
-            late=late,
-        )
+        lane = Lane.HOSTED if hosted else lane
+        await enqueue(db, Kind.NOTE, note.id, lane, waiting, details.place, asker_id, late=late)

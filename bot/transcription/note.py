@@ -20,6 +20,7 @@ class Audience(StrEnum):
 
     NOBODY = "nobody"
     CHANNEL = "channel"
+    POSTED = "posted"  # the channel shows an earlier transcript, which this run leaves alone
     CHANNEL_IF_DONE = "channel-if-done"  # a redo, whose failure must not replace the text that is there
 
 

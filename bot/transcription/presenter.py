@@ -73,7 +73,8 @@ class Presenter:
         def parts(t: Wording, viewer: Delivery | None) -> list[Part]:
             if text is None:
                 return self._without_text(t, note, details, private=viewer is not None)
-            return self.transcript(t, note, profile, text, private=viewer is not None, offer_share=not public)
+            unshared = details.audience is Audience.NOBODY
+            return self.transcript(t, note, profile, text, private=viewer is not None, offer_share=unshared)
 
         await self._show(db, note, public, parts, interim=False)
 

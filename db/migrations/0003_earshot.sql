@@ -139,6 +139,7 @@ CREATE TABLE budget_use (
     user_id bigint NOT NULL,
     seconds double precision NOT NULL,
     characters bigint NOT NULL,
+    told text[] NOT NULL DEFAULT '{}',  -- the limits whose end the admin has heard of
     PRIMARY KEY (account_id, scope, month, user_id)
 );
 
@@ -253,6 +254,8 @@ CREATE INDEX ON notes (queued_at) WHERE state = 'waiting';
 CREATE INDEX ON notes (finished_at) WHERE url IS NOT NULL;
 CREATE INDEX ON notes (channel_id);
 CREATE INDEX ON notes (guild_id, queued_at);
+CREATE INDEX ON notes (((details -> 'place' ->> 'parent_id')::bigint))
+    WHERE details -> 'place' ->> 'parent_id' IS NOT NULL;
 CREATE INDEX ON notes (sender_id);
 CREATE INDEX ON notes (speaker_id) WHERE speaker_id <> sender_id;
 
@@ -293,6 +296,7 @@ CREATE TABLE generations (
 );
 CREATE INDEX ON generations (user_id);
 CREATE INDEX ON generations (guild_id);
+CREATE INDEX ON generations (channel_id);
 CREATE INDEX ON generations (turn_id) WHERE turn_id IS NOT NULL;
 CREATE INDEX ON generations (created_at) WHERE request IS NOT NULL;
 CREATE INDEX ON generations (token_expires_at) WHERE token_encrypted IS NOT NULL;
@@ -360,6 +364,7 @@ CREATE INDEX ON deliveries (note_id) WHERE note_id IS NOT NULL;
 CREATE INDEX ON deliveries (generation_id) WHERE generation_id IS NOT NULL;
 CREATE INDEX ON deliveries (guild_id, owed_since);
 CREATE INDEX ON deliveries (channel_id);
+CREATE INDEX ON deliveries (parent_id) WHERE parent_id IS NOT NULL;
 CREATE INDEX ON deliveries (user_id);
 CREATE INDEX ON deliveries (owed_since) WHERE state IN ('owed', 'unconfirmed', 'failed');
 CREATE INDEX ON deliveries (token_expires_at) WHERE token_encrypted IS NOT NULL;
