@@ -6,7 +6,7 @@ from bot.delivery import ledger
 from bot.delivery.ledger import Sort
 from bot.messages.parts import Part
 from bot.messages.wording import Wording
-from db import deliveries, generations, notes, turns
+from db import deliveries, erasure, generations, notes, turns
 from db.access import Transaction
 
 
@@ -35,4 +35,7 @@ async def follow_deletion(db: Transaction, message_ids: list[int]) -> None:
         await erase_notes(db, [note.id for note in sent])
     if spoken := await generations.ids_posted_as(db, message_ids):
         await erase_generations(db, spoken)
+    # A transcript that someone deleted by hand is no longer posted, so it can be shared again.
+    for delivery_id in await erasure.transcripts_posted_as(db, message_ids):
+        await ledger.show(db, delivery_id, [])
     await turns.cancel(db, message_ids)

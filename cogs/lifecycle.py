@@ -1,5 +1,6 @@
 """Following Discord: deleted messages and channels, servers joined and left, AutoMod rules and entitlements."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 import discord
@@ -28,6 +29,7 @@ class Lifecycle(commands.Cog):
     def __init__(self, bot: Earshot) -> None:
         self.bot = bot
         self._pool = bot.services.pool
+        self._reading_rules = asyncio.Lock()  # one at a time, so that an older answer never overwrites a newer
 
     async def _write(self, change: Callable[[Transaction], Awaitable[None]]) -> None:
         async def attempt() -> None:
@@ -46,11 +48,11 @@ class Lifecycle(commands.Cog):
 
     @commands.Cog.listener()
     async def on_guild_channel_delete(self, channel: discord.abc.GuildChannel) -> None:
-        await self._write(lambda db: erasure.erase_channel(db, channel.id))
+        await self._write(lambda db: erasure.erase_channel(db, channel.guild.id, channel.id))
 
     @commands.Cog.listener()
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
-        await self._write(lambda db: erasure.erase_channel(db, event.thread_id))
+        await self._write(lambda db: erasure.erase_channel(db, event.guild_id, event.thread_id))
 
     @commands.Cog.listener()
     async def on_guild_join(self, guild: discord.Guild) -> None:
@@ -63,22 +65,19 @@ class Lifecycle(commands.Cog):
 
     @commands.Cog.listener()
     async def on_shard_ready(self, shard_id: int) -> None:
-        guilds = [guild for guild in self.bot.guilds if guild.shard_id == shard_id]
-        ids = [guild.id for guild in guilds]
+        ids = [guild.id for guild in self.bot.guilds if guild.shard_id == shard_id]
         await self._write(lambda db: servers.mark_joined(db, ids))
         await self._write(lambda db: servers.mark_others_left(db, ids, shard_id, self.bot.shard_count or 1))
         if shard_id == 0 and (skus := self.bot.services.settings.sponsor_skus):
-            live = [
-                each
-                async for each in self.bot.entitlements(
-                    limit=None, skus=[*map(discord.Object, skus)], exclude_ended=True
-                )
-            ]
+            listing = self.bot.entitlements(limit=None, skus=[*map(discord.Object, skus)], exclude_ended=True)
+            live = [each async for each in listing]
             await self._write(lambda db: preferences.keep_only_entitlements(db, [each.id for each in live]))
             for entitlement in live:
                 await self.on_entitlement(entitlement)
-        for guild in guilds:
-            await self._read_automod(guild)
+
+    @commands.Cog.listener()
+    async def on_guild_available(self, guild: discord.Guild) -> None:
+        await self._read_automod(guild)
 
     @commands.Cog.listener("on_automod_rule_create")
     @commands.Cog.listener("on_automod_rule_update")
@@ -89,17 +88,22 @@ class Lifecycle(commands.Cog):
     @commands.Cog.listener()
     async def on_guild_role_update(self, before: discord.Role, after: discord.Role) -> None:
         if before.permissions != after.permissions and after in after.guild.me.roles:
-            await self._read_automod(after.guild, even_if_unable=True)
+            await self._read_automod(after.guild)
+
+    @commands.Cog.listener()
+    async def on_guild_role_delete(self, role: discord.Role) -> None:
+        if role.permissions.manage_guild or role.permissions.administrator:
+            await self._read_automod(role.guild)
 
     @commands.Cog.listener()
     async def on_member_update(self, before: discord.Member, after: discord.Member) -> None:
         if after.id == after.guild.me.id and before.roles != after.roles:
-            await self._read_automod(after.guild, even_if_unable=True)
+            await self._read_automod(after.guild)
 
-    async def _read_automod(self, guild: discord.Guild, *, even_if_unable: bool = False) -> None:
+    async def _read_automod(self, guild: discord.Guild) -> None:
         """Reading the rules takes Manage Server. When the bot loses that, its copy is dropped before it ages."""
-        able = not guild.unavailable and guild.me is not None and guild.me.guild_permissions.manage_guild
-        if able or even_if_unable:
+        async with self._reading_rules:
+            able = guild.me is not None and guild.me.guild_permissions.manage_guild
             try:
                 rules = map(_keyword_rule, await guild.fetch_automod_rules() if able else [])
             except discord.HTTPException:

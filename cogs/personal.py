@@ -33,28 +33,23 @@ _PRIVACY = {
 async def _panel(interaction: Interaction) -> None:
     services, t, profile = interaction.client.services, wording(interaction), await profile_of(interaction)
     order, member = services.speech.order, profile.member
+    days = retention_days(services.settings, profile)
     languages = t.join(language_name(code, t.locale) for code in member.languages) or t("any")
     lines: list[str] = [
         t(_PRIVACY[member.privacy]),
         t("Languages: {languages}", languages=languages),
         t("Fall back to the server's keys: {answer}", answer=t("yes") if member.fallback else t("no")),
-        t("Transcripts are stored here for {days} days.", days=retention_days(services.settings, profile)),
+        t("Transcripts are stored here for {days} days.", days=days)
+        if days
+        else t("No text is kept here once it is posted."),
     ]
     for title, targets, slots in (
-        (
-            t("**Who gets your audio here, in order**"),
-            services.speech.listener.targets(profile),
-            (Slot.TRANSCRIPTION,),
-        ),
+        (t("**Who gets your audio here, in order**"), services.speech.listener.targets(profile), (Slot.TRANSCRIPTION,)),
         (t("**Who speaks for you**"), order.of(profile, *VOICE_SLOTS), VOICE_SLOTS),
         (t("**Who chats with you**"), order.of(profile, Slot.CHAT), (Slot.CHAT,)),
     ):
         denial = order.why_not_more(profile, *slots)
-        lines += [
-            title,
-            *await order_lines(services.pool, t, targets),
-            *([f"-# {t(denial)}"] if denial else []),
-        ]
+        lines += [title, *await order_lines(services.pool, t, targets), *([f"-# {t(denial)}"] if denial else [])]
     await answer(interaction, *lines)
 
 
@@ -130,7 +125,7 @@ async def erase(interaction: Interaction) -> None:
     t = wording(interaction)
     warning = t(
         "This deletes your transcripts and generated messages from Discord and from my database, with your keys, "
-        "samples and own personas. It cannot be undone. An opt-out stays in force."
+        "samples and own personas. It cannot be undone. Your privacy choice stays in force."
     )
     await answer(interaction, warning, buttons=[Button(t.plain("Erase everything"), Action.ERASE, style=Style.DANGER)])
 
@@ -145,16 +140,8 @@ async def setup(bot: Earshot) -> None:
     group = everywhere(
         app_commands.Group(name="personal", description="Your privacy, languages, own services and data")
     )
-    members: Commands = (
-        show,
-        settings,
-        list_samples,
-        export,
-        erase,
-        ProviderCommands(Scope.PERSONAL),
-        SlotCommands(Scope.PERSONAL),
-    )
-    for command in members:
+    services: Commands = (ProviderCommands(Scope.PERSONAL), SlotCommands(Scope.PERSONAL))
+    for command in (show, settings, list_samples, export, erase, *services):
         group.add_command(command)
     bot.tree.add_command(group)
     bot.buttons |= {Action.WITHDRAW: withdraw, Action.ERASE: confirm_erase}

@@ -5,35 +5,43 @@ from db.access import Db, Json, Transaction
 _OWNED = ("personas", "samples", "consents", "connections")
 
 
-async def erase_channel(db: Transaction, channel_id: int) -> None:
+async def transcripts_posted_as(db: Db, message_ids: list[int]) -> list[int]:
+    """The deliveries that these messages begin, unless the bot is itself replacing or deleting them."""
+    records = await db.fetch(
+        """SELECT id FROM posts JOIN deliveries ON id = delivery_id WHERE message_id = ANY($1)
+        AND position = 0 AND kind = 'transcript' AND body IS NULL AND NOT withdrawn""",
+        message_ids,
+    )
+    return [record[0] for record in records]
+
+
+async def erase_channel(db: Transaction, guild_id: int, channel_id: int) -> None:
     """Its threads go with it, and Discord sends no event for each of them."""
     threads = await db.fetch(
-        """SELECT channel_id FROM transcripts WHERE words @@ ('''@' || $1::bigint || '''')::tsquery
-        UNION SELECT channel_id FROM deliveries WHERE parent_id = $1 AND state <> 'settled'""",
+        """SELECT channel_id FROM deliveries WHERE parent_id = $1 UNION SELECT channel_id FROM notes
+        WHERE details -> 'place' ->> 'parent_id' IS NOT NULL AND (details -> 'place' ->> 'parent_id')::bigint = $1""",
         channel_id,
     )
     channel_ids = [channel_id, *(record[0] for record in threads)]
+    await db.execute(
+        "DELETE FROM deliveries WHERE note_id IN (SELECT id FROM notes WHERE channel_id = ANY($1))", channel_ids
+    )
     for table in ("notes", "turns", "channels", "appearances", "voice_failures", "webhooks"):
         await db.execute(f"DELETE FROM {table} WHERE channel_id = ANY($1)", channel_ids)
     # A voice message that is still owed stays, so that its requester hears why it never arrived.
     await db.execute(
-        "DELETE FROM generations WHERE channel_id = ANY($1) AND state NOT IN ('waiting', 'posting')",
-        channel_ids,
+        "DELETE FROM generations WHERE channel_id = ANY($1) AND state NOT IN ('waiting', 'posting')", channel_ids
     )
     await db.execute("DELETE FROM deliveries WHERE channel_id = ANY($1) AND generation_id IS NULL", channel_ids)
+    await db.execute(
+        """UPDATE servers SET preferences = preferences - 'log_channel_id'
+        WHERE guild_id = $1 AND (preferences ->> 'log_channel_id')::bigint = $2""",
+        *(guild_id, channel_id),
+    )
 
 
 async def erase_server(db: Transaction, guild_id: int) -> None:
-    for table in (
-        "notes",
-        "turns",
-        "generations",
-        "deliveries",
-        "attempts",
-        "usage_days",
-        "webhooks",
-        "channels",
-    ):
+    for table in ("deliveries", "notes", "turns", "generations", "attempts", "usage_days", "webhooks", "channels"):
         await db.execute(f"DELETE FROM {table} WHERE guild_id = $1", guild_id)
     for table in _OWNED:
         await db.execute(f"DELETE FROM {table} WHERE owner_id = $1", guild_id)
@@ -50,6 +58,7 @@ async def erase_member(db: Transaction, user_id: int) -> None:
     await db.execute("DELETE FROM consents WHERE user_id = $1", user_id)
     await db.execute("DELETE FROM attempts WHERE user_id = $1", user_id)
     await db.execute("UPDATE turns SET details = NULL WHERE user_id = $1", user_id)
+    await db.execute("UPDATE deliveries SET identity = NULL WHERE user_id = $1 AND kind = 'transcript'", user_id)
     await db.execute("UPDATE connections SET added_by = NULL WHERE added_by = $1", user_id)
     await db.execute("DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id)
     await db.execute(
@@ -63,8 +72,14 @@ _EXPORTED = {
     "preferences": "SELECT preferences FROM members WHERE user_id = $1",
     "transcripts": """SELECT guild_id::text, channel_id::text, message_id::text, generation_id IS NOT NULL AS generated,
         forwarded, paragraphs, tidied, language, edited, created_at FROM transcripts WHERE user_id = $1 ORDER BY id""",
-    "notes": """SELECT guild_id::text, channel_id::text, message_id::text, state, queued_at
+    "notes": """SELECT guild_id::text, channel_id::text, message_id::text, state, queued_at,
+        details -> 'sender' ->> 'name' AS sender_name, details ->> 'label' AS file_name, details -> 'seconds' AS seconds
         FROM notes WHERE sender_id = $1 ORDER BY id""",
+    "voice_messages": """SELECT guild_id::text, channel_id::text, state, request ->> 'script' AS script,
+        request ->> 'description' AS description, request ->> 'direction' AS direction, created_at
+        FROM generations WHERE user_id = $1 ORDER BY id""",
+    "conversation": """SELECT guild_id::text, channel_id::text, message_id::text, details ->> 'text' AS text, created_at
+        FROM turns WHERE user_id = $1 ORDER BY id""",
     "providers": """SELECT provider, url,
         (SELECT jsonb_object_agg(slot, model) FROM slots WHERE connection_id = id) AS slots
         FROM connections WHERE owner_id = $1""",
@@ -83,3 +98,11 @@ async def export_member(db: Db, user_id: int) -> Json:
         name: await db.fetchval(f"SELECT jsonb_pretty(coalesce(jsonb_agg(part), '[]')) FROM ({query}) part", user_id)
         for name, query in _EXPORTED.items()
     }
+
+
+async def pictures_of_member(db: Db, user_id: int) -> dict[int, bytes]:
+    """Those of their own personas, by id."""
+    records = await db.fetch(
+        "SELECT sprites.id, png FROM sprites JOIN personas ON personas.id = persona_id WHERE owner_id = $1", user_id
+    )
+    return {record[0]: record[1] for record in records}

@@ -84,18 +84,14 @@ async def persona_channels(db: Db) -> set[int]:
 
 async def set_automod(db: Db, guild_id: int, rules: list[Json]) -> None:
     await db.execute(
-        "INSERT INTO servers (guild_id, automod) VALUES ($1, $2) ON CONFLICT (guild_id) DO UPDATE SET automod = $2",
+        """INSERT INTO servers (guild_id, automod) VALUES ($1, $2)
+        ON CONFLICT (guild_id) DO UPDATE SET automod = $2 WHERE servers.automod <> $2""",
         *(guild_id, rules),
     )
 
 
 async def grant_entitlement(
-    db: Db,
-    entitlement_id: int,
-    owner_id: int,
-    sku_id: int,
-    starts_at: datetime | None,
-    ends_at: datetime | None,
+    db: Db, entitlement_id: int, owner_id: int, sku_id: int, starts_at: datetime | None, ends_at: datetime | None
 ) -> None:
     await db.execute(
         """INSERT INTO entitlements VALUES ($1, $2, $3, CASE WHEN $4::timestamptz < $5 OR $5 IS NULL THEN $4 END, $5)

@@ -29,6 +29,16 @@ class StoredText:
         return "\n\n".join(paragraph["text"] for paragraph in self.paragraphs)
 
 
+@dataclass(frozen=True)
+class Reach:
+    """Where a reader may look."""
+
+    guild_id: int | None
+    channel_ids: Sequence[int]  # each with its threads
+    only_id: int | None = None  # narrows that to one channel or thread
+    hidden_ids: Sequence[int] = ()  # threads, and members whose notes are left out
+
+
 _COLUMNS = list(StoredText.__dataclass_fields__)
 _SELECTED = ", ".join(_COLUMNS)
 
@@ -57,60 +67,42 @@ async def of_messages(db: Db, channel_id: int, message_ids: Sequence[int]) -> li
     return await _where(db, "channel_id = $1 AND message_id = ANY($2) ORDER BY note_id", channel_id, message_ids)
 
 
-async def of_member(db: Db, user_id: int) -> list[StoredText]:
-    return await _where(db, "user_id = $1 ORDER BY message_id", user_id)
-
-
 async def delete_of_message(db: Db, channel_id: int, message_id: int) -> None:
     await db.execute("DELETE FROM transcripts WHERE channel_id = $1 AND message_id = $2", channel_id, message_id)
 
 
-async def recent_in_channel(db: Db, channel_id: int, before: int, limit: int) -> list[StoredText]:
-    return await _where(
-        db, "channel_id = $1 AND message_id < $2 ORDER BY message_id DESC LIMIT $3", channel_id, before, limit
-    )
-
-
-async def recent_in_server(
-    db: Db, guild_id: int, channel_ids: Sequence[int], before: int, limit: int
-) -> list[StoredText]:
-    return await _where(
-        db,
-        """guild_id = $1 AND coalesce(parent_id, channel_id) = ANY($2) AND message_id < $3
-        ORDER BY message_id DESC LIMIT $4""",
-        *(guild_id, channel_ids, before, limit),
-    )
-
-
-async def search(
-    db: Db, guild_id: int | None, channel_ids: Sequence[int], words: Sequence[str], before: int, limit: int
-) -> list[StoredText]:
-    """The newest texts with all of `words` in these channels and their threads.
+async def newest(db: Db, reach: Reach, words: Sequence[str], limit: int) -> list[StoredText]:
+    """The newest texts that have all of `words`, which are letters and digits only.
 
     The plan is not left to the planner, which cannot tell a common word from a rare one here. A common word
     fills the page from the newest rows; only a word that does not goes to the index, where it is cheap.
     """
-    if not channel_ids:
+    if not reach.channel_ids:
         return []
-    wanted = " & ".join(f"'{word}'" for word in words)  # words are letters and digits only
-    if guild_id is not None:
-        newest = await db.fetch(
-            f"""SELECT {_SELECTED} FROM (
-                SELECT * FROM transcripts WHERE guild_id = $1 AND message_id < $4
-                ORDER BY message_id DESC LIMIT {RECENT_WINDOW}
-            ) newest WHERE coalesce(parent_id, channel_id) = ANY($2) AND words @@ $3::text::tsquery LIMIT $5""",
-            *(guild_id, channel_ids, wanted, before, limit),
-        )
-        if len(newest) == limit:
-            return [StoredText(**record) for record in newest]
-    places = " | ".join(f"'@{channel_id}'" for channel_id in channel_ids)
+    wanted = " & ".join(f"'{word}'" for word in words)
+    area = "channel_id = $1" if reach.only_id else "guild_id = $1"
+    readable = f"""{area} AND coalesce(parent_id, channel_id) = ANY($2)
+        AND channel_id <> ALL($3) AND (note_id IS NULL OR user_id <> ALL($3))"""
+    values = (reach.only_id or reach.guild_id, reach.channel_ids, reach.hidden_ids, limit)
+    records = await db.fetch(
+        f"""SELECT {_SELECTED} FROM (
+            SELECT * FROM transcripts WHERE {area} ORDER BY message_id DESC LIMIT {RECENT_WINDOW}
+        ) latest WHERE {readable} AND ($5 = '' OR words @@ nullif($5, '')::tsquery)
+        ORDER BY message_id DESC LIMIT $4""",
+        *(*values, wanted),
+    )
+    if len(records) == limit:
+        return [StoredText(**record) for record in records]
+    places = " | ".join(f"'@{channel_id}'" for channel_id in reach.channel_ids)
     return await _where(
         db,
-        """id = ANY(ARRAY(
-            WITH found AS MATERIALIZED (SELECT id, message_id FROM transcripts WHERE words @@ $1::text::tsquery)
-            SELECT id FROM found WHERE message_id < $2 ORDER BY message_id DESC LIMIT $3
+        f"""id = ANY(ARRAY(
+            WITH found AS MATERIALIZED (
+                SELECT id, note_id, guild_id, channel_id, parent_id, message_id, user_id FROM transcripts
+                WHERE words @@ $5::text::tsquery)
+            SELECT id FROM found WHERE {readable} ORDER BY message_id DESC LIMIT $4
         )) ORDER BY message_id DESC""",
-        *(f"{wanted} & ({places})", before, limit),
+        *(*values, f"{wanted} & ({places})" if words else places),
     )
 
 

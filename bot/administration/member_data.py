@@ -12,7 +12,8 @@ from db.access import transaction
 from db.pool import Pool
 
 _BATCH = 100
-_ZIP_OVERHEAD = 4096
+_ENTRY_OVERHEAD = 200  # a file's two headers in a ZIP
+_GROWTH = 1.01  # what does not compress grows a little
 
 
 async def export(pool: Pool, user_id: int, max_bytes: int) -> list[bytes]:
@@ -20,18 +21,24 @@ async def export(pool: Pool, user_id: int, max_bytes: int) -> list[bytes]:
     files = {f"{name}.json": text.encode() for name, text in (await erasure.export_member(pool, user_id)).items()}
     for sample in await samples.supplied_by(pool, user_id):
         files[f"sample-{sample.id}.wav"] = await samples.audio(pool, sample.id) or b""
-    return await asyncio.to_thread(_archives, files, max_bytes - _ZIP_OVERHEAD)
+    for picture_id, png in (await erasure.pictures_of_member(pool, user_id)).items():
+        files[f"picture-{picture_id}.png"] = png
+    return await asyncio.to_thread(archives, files, max_bytes)
 
 
-def _archives(files: dict[str, bytes], max_bytes: int) -> list[bytes]:
+def archives(files: dict[str, bytes], max_bytes: int) -> list[bytes]:
     """A file too large for one archive goes in numbered parts, to be joined end to end."""
-    groups: list[dict[str, bytes]] = [{}]
+    groups: list[dict[str, bytes]] = []
+    capacity, room = int(max_bytes / _GROWTH), 0
+    step = capacity - _ENTRY_OVERHEAD
     for name, data in files.items():
-        starts = range(0, len(data) or 1, max_bytes)
+        starts = range(0, len(data) or 1, step)
         for number, start in enumerate(starts, 1):
-            piece = data[start : start + max_bytes]
-            if sum(map(len, groups[-1].values())) + len(piece) > max_bytes:
+            piece = data[start : start + step]
+            if len(piece) + _ENTRY_OVERHEAD > room:
                 groups.append({})
+                room = capacity
+            room -= len(piece) + _ENTRY_OVERHEAD
             groups[-1][name if len(starts) == 1 else f"{name}.{number:03}"] = piece
     return [_zip(group) for group in groups]
 

@@ -14,10 +14,7 @@ class Translator(app_commands.Translator):
         catalogues()
 
     async def translate(
-        self,
-        string: app_commands.locale_str,
-        locale: discord.Locale,
-        context: app_commands.TranslationContextTypes,
+        self, string: app_commands.locale_str, locale: discord.Locale, context: app_commands.TranslationContextTypes
     ) -> str | None:
         """A command's or option's name is looked up as `/name`, since it must obey Discord's rules for names."""
         prefix = "/" * (context.location in _NAMES and string.message.islower())

@@ -1,7 +1,7 @@
 """Translation. The English text is the key, and `locales/<language>.toml` holds each other language."""
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -29,8 +29,7 @@ class Phrase:
     def from_json(cls, stored: dict[str, Any]) -> "Phrase":
         values = stored["values"].items()
         return cls(
-            stored["text"],
-            {name: cls.from_json(each) if isinstance(each, dict) else each for name, each in values},
+            stored["text"], {name: cls.from_json(each) if isinstance(each, dict) else each for name, each in values}
         )
 
 
@@ -80,6 +79,17 @@ class Wording:
 
     def join(self, items: Iterable[object], separator: str = ", ") -> Markup:
         return Markup(separator.join(self._shown(item) for item in items))
+
+    def settings(self, values: Mapping[str, object]) -> Markup:
+        """Commands' options with their values, each as this language's client shows it."""
+        pairs = []
+        for name, value in values.items():
+            if isinstance(value, bool):
+                value = phrase("yes") if value else phrase("no")
+            elif isinstance(value, str) and not isinstance(value, Markup):
+                value = self.translation(value) or value
+            pairs.append(Markup(f"`{self.translation(f'/{name}') or name}`: {self._shown(value)}"))
+        return self.join(pairs)
 
     def _shown(self, value: object) -> str:
         match value:

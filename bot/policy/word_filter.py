@@ -2,7 +2,9 @@
 
 import asyncio
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,9 +13,11 @@ from pydantic import BaseModel
 
 from bot.policy.profile import Profile
 from bot.speech.words import is_unspaced
+from db.transcripts import StoredText
 
 MASK = "▇▇▇"
-_WORD = r"[\pL\pN]*"
+_REST_OF_WORD = r"[\pL\pM\pN]*"
+_EDGE = r"[^\pL\pM\pN]"
 
 
 class KeywordRule(BaseModel, frozen=True):
@@ -23,10 +27,16 @@ class KeywordRule(BaseModel, frozen=True):
     exempt_ids: frozenset[int] = frozenset()  # roles and channels
 
 
-def _keyword_pattern(keyword: str) -> str:
-    """AutoMod's wildcards: `cat*`, `*cat` and `*cat*`."""
-    words = [re2.escape(word) for word in unicodedata.normalize("NFC", keyword).strip("* ").split()]
-    return _WORD * keyword.startswith("*") + r"[\s,]+".join(words) + _WORD * keyword.endswith("*")
+def _literal(keyword: str) -> str:
+    words = map(re2.escape, _normal(keyword).strip("* ").split())
+    return r"[\s,]+".join(words)
+
+
+def _normal(text: str) -> str:
+    """As it would be spoken: invisible characters and look-alike forms must not hide a word."""
+    visible = (each for each in text if unicodedata.category(each) != "Cf")
+    plain = "".join(unicodedata.normalize("NFKC", each) if each.isalpha() else each for each in visible)
+    return unicodedata.normalize("NFC", plain).replace("’", "'")
 
 
 def _compile(pattern: str) -> Any:
@@ -39,11 +49,17 @@ def _compile(pattern: str) -> Any:
 
 @lru_cache(maxsize=256)
 def _keywords(keywords: tuple[str, ...]) -> Any:
-    """Whole words only, except in scripts that are written without spaces."""
-    wanted = [each for each in keywords if each.strip("* ")]
-    spaced = "|".join(_keyword_pattern(each) for each in wanted if not any(map(is_unspaced, each)))
-    unspaced = "|".join(_keyword_pattern(each.strip("*")) for each in wanted if any(map(is_unspaced, each)))
-    forms = [rf"[^\pL\pN]({spaced})[^\pL\pN]"] * bool(spaced) + [f"({unspaced})"] * bool(unspaced)
+    """Whole words, or with AutoMod's wildcards `cat*`, `*cat` and `*cat*`. Scripts without spaces match anywhere."""
+    unspaced: list[str] = []
+    by_wildcards: dict[tuple[bool, bool], list[str]] = defaultdict(list)  # each wildcard is a large program
+    for keyword in filter(_literal, keywords):
+        ends = keyword.startswith("*"), keyword.endswith("*")
+        (unspaced if any(map(is_unspaced, keyword)) else by_wildcards[ends]).append(_literal(keyword))
+    spaced = "|".join(
+        f"{_REST_OF_WORD * before}(?:{'|'.join(words)}){_REST_OF_WORD * after}"
+        for (before, after), words in by_wildcards.items()
+    )
+    forms = [f"{_EDGE}({spaced}){_EDGE}"] * bool(spaced) + [f"({'|'.join(unspaced)})"] * bool(unspaced)
     return _compile("|".join(forms))
 
 
@@ -56,7 +72,7 @@ def _pattern(pattern: str) -> Any:
 
 
 def _keyword_spans(keywords: tuple[str, ...], text: str) -> Iterator[tuple[int, int]]:
-    if not any(each.strip("* ") for each in keywords):
+    if not any(map(_literal, keywords)):
         return
     padded = f" {text} "
     position = 0
@@ -82,23 +98,22 @@ class WordFilter:
             self._rules.append(KeywordRule(keywords=profile.server.blocked_words))
 
     async def blocks(self, text: str) -> bool:
-        return await self.masked([text]) != [self._plain(text)]
+        return await self.masked([text]) != [text]
 
     async def masked(self, texts: Sequence[str]) -> list[str]:
         """Compiling a thousand keywords takes long enough to be kept off the event loop."""
         return await asyncio.to_thread(list, map(self._mask, texts)) if self._rules else list(texts)
 
-    def _mask(self, text: str) -> str:
-        text = self._plain(text)
+    async def masked_text(self, text: StoredText) -> StoredText:
+        tidied, *masked = await self.masked([text.tidied or "", *(each["text"] for each in text.paragraphs)])
+        paragraphs = [each | {"text": words} for each, words in zip(text.paragraphs, masked, strict=True)]
+        return replace(text, paragraphs=paragraphs, tidied=tidied or None)
+
+    def _mask(self, original: str) -> str:
+        text = _normal(original)
         kept, position = [], 0
         for start, end in sorted(span for rule in self._rules for span in _spans(rule, text)):
             if start >= position:
                 kept += [text[position:start], MASK]
             position = max(position, end)
-        return "".join([*kept, text[position:]])
-
-    def _plain(self, text: str) -> str:
-        """Invisible characters are not spoken, so they must not hide a word."""
-        if not self._rules:
-            return text
-        return "".join(each for each in unicodedata.normalize("NFC", text) if unicodedata.category(each) != "Cf")
+        return "".join([*kept, text[position:]]) if kept else original

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 _UNSPACED = (
     "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Burmese, Khmer
@@ -42,3 +43,12 @@ def query_words(text: str) -> list[str]:
 def index_words(text: str) -> list[str]:
     """Single characters too, since one alone can be a word in Chinese or Japanese."""
     return list({*query_words(text), *_UNSPACED_CHARACTER.findall(fold(text))})
+
+
+def first_place(text: str, words: Collection[str]) -> int:
+    """About where the first of these query words stands in `text`; 0 if none does."""
+    for piece in re.finditer(r"\S+", text):
+        if not set(index_words(piece[0])).isdisjoint(words):
+            folded = fold(piece[0])
+            return piece.start() + min(folded.index(word) for word in words if word in folded)
+    return 0

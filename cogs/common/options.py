@@ -6,8 +6,9 @@ from typing import Any, TypeVar
 import discord
 from discord import app_commands
 
-from bot.messages.wording import Refusal
+from bot.messages.wording import Refusal, Wording
 from bot.speech.language import LANGUAGES, language_name, parse_language
+from bot.speech.words import fold, name_key
 from cogs.common.answers import choices
 from cogs.common.context import Interaction, place_of, profile_of, wording
 from db import personas, samples
@@ -52,18 +53,19 @@ async def voice_choices(interaction: Interaction, typed: str) -> Choices:
 
 async def language_choices(interaction: Interaction, typed: str) -> Choices:
     t = wording(interaction).plain
-    return choices(
-        typed,
-        [("auto", t("Detect automatically")), *((code, language_name(code, t.locale)) for code in LANGUAGES)],
-    )
+    named = ((code, language_name(code, t.locale)) for code in LANGUAGES)
+    return choices(typed, [("auto", t("Detect automatically")), *named])
+
+
+def _code_of(typed: str, locale: str) -> str | None:
+    """From a code, or a name in English, in itself, or in the member's own language."""
+    wanted = fold(name_key(typed))
+    named = (code for code in LANGUAGES if fold(language_name(code, locale)) == wanted)
+    return parse_language(typed) or next(named, None)
 
 
 def language_of(typed: str, locale: str) -> str:
-    """A code, or a name in English, in itself, or in the member's own language."""
-    wanted = typed.strip().casefold()
-    code = parse_language(typed) or next(
-        (each for each in LANGUAGES if language_name(each, locale).casefold() == wanted), None
-    )
+    code = _code_of(typed, locale)
     if code is None:
         raise Refusal("I do not know a language called {name}. Type its name or a code such as de.", name=typed.strip())
     return code
@@ -71,10 +73,11 @@ def language_of(typed: str, locale: str) -> str:
 
 def languages_of(typed: str, locale: str) -> list[str]:
     """Separated by commas, or by spaces where each is one word. `none` is the empty list."""
-    if typed.strip().casefold() in _NONE:
+    t = Wording(locale).plain
+    if name_key(typed) in (*_NONE, t("none"), t("any"), t("Detect automatically").casefold()):
         return []
     items = [each.strip() for each in re.split(r"[,;、，]", typed) if each.strip()]
-    names = [name for item in items for name in ([item] if parse_language(item) else item.split())]
+    names = [name for item in items for name in ([item] if _code_of(item, locale) else item.split())]
     return list(dict.fromkeys(language_of(name, locale) for name in names))
 
 

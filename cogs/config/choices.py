@@ -1,20 +1,26 @@
 """The `/config` commands that change a server's or a channel's choices."""
 
 import re
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import discord
 from discord import app_commands
 
-from bot.generation.checks import Rights, require_may_post
-from bot.messages.wording import Markup, Refusal, channel_mention, phrase
-from bot.policy.permissions import Standing
+from bot.messages.markup import storable
+from bot.messages.parts import text_file
+from bot.messages.wording import Markup, Phrase, Refusal, Wording, channel_mention, phrase
+from bot.policy.permissions import missing, needed_to_post
+from bot.policy.profile import retention_days
+from bot.speech.contracts import Slot
+from bot.speech.language import language_name
 from cogs.common.answers import answer, think
 from cogs.common.changes import log_change
 from cogs.common.context import (
     Interaction,
     managed_server,
     permissions_in,
+    place_of,
     place_of_channel,
     profile_of,
     wording,
@@ -28,7 +34,8 @@ Count = app_commands.Range[int, 0, 1_000_000_000]
 RuledChannel = app_commands.Transform[app_commands.AppCommandChannel | app_commands.AppCommandThread | None, AnyChannel]
 
 _SWITCHES = {"on": True, "off": False, "inherit": None}
-_MAX_TERM = 50
+_MAX_TERM = 60
+_MANAGERS_ONLY = 0  # no role has this id
 
 
 def _given(**options: object) -> dict[str, Any]:
@@ -38,22 +45,50 @@ def _given(**options: object) -> dict[str, Any]:
     return given
 
 
+async def _log(interaction: Interaction, shown: dict[str, Any], where: Markup | Phrase) -> None:
+    summary = Wording(place_of(interaction).locale).settings(shown)
+    await log_change(interaction, phrase("changed {where}: {summary}", where=where, summary=summary))
+
+
 async def _save(
     interaction: Interaction,
     change: dict[str, Any],
     shown: dict[str, Any],
     channel: RuledChannel = None,
+    remarks: Sequence[Phrase] = (),
 ) -> None:
+    """The caller has answered with `think`."""
     server_id, pool, t = managed_server(interaction), interaction.client.services.pool, wording(interaction)
-    await think(interaction)
     if channel:
         await preferences.change_channel(pool, server_id, channel.id, change)
     else:
         await preferences.change_server(pool, server_id, change)
-    summary = t.join(t("`{name}`: {value}", name=Markup(name), value=value) for name, value in shown.items())
     where = channel_mention(channel.id) if channel else phrase("the server")
-    await log_change(interaction, phrase("changed {where}: {summary}", where=where, summary=summary))
-    await answer(interaction, t("Saved for {where}: {summary}", where=where, summary=summary))
+    await _log(interaction, shown, where)
+    saved = t("Saved for {where}: {summary}", where=where, summary=t.settings(shown))
+    await answer(interaction, saved, *(f"-# {t(each)}" for each in remarks))
+
+
+async def _begin(interaction: Interaction) -> int:
+    server_id = managed_server(interaction)
+    await think(interaction)
+    return server_id
+
+
+async def _transcription_remarks(
+    interaction: Interaction, channel: RuledChannel, mode: str | None, style: str | None
+) -> list[Phrase]:
+    """Why the choice will not do what it seems to."""
+    settings, guild, remarks = interaction.client.services.settings, interaction.guild, []
+    if mode == "automatic" and not settings.message_content:
+        remarks.append(phrase("The operator runs me without Message Content, so I see notes only on request."))
+    if style == "as-speaker" and guild and guild.me:
+        known = channel and channel.resolve()
+        if not (permissions_in(known, guild.me) if known else guild.me.guild_permissions).manage_webhooks:
+            remarks.append(phrase("I need Manage Webhooks to post as the speaker. Until then I reply."))
+    if style == "quiet" and not retention_days(settings, await profile_of(interaction)):
+        remarks.append(phrase("Retention is 0 days, so nothing is stored and each request is transcribed anew."))
+    return remarks
 
 
 @app_commands.command(description="When and how notes are transcribed, in the server or in one category or channel")
@@ -74,14 +109,14 @@ async def transcription(
     audio_files: Switch | None = None,
     videos: Switch | None = None,
 ) -> None:
-    server_id = managed_server(interaction)
+    server_id = await _begin(interaction)
     given = _given(mode=mode, style=style, voice_notes=voice_notes, audio_files=audio_files, videos=videos)
     # "off" is a mode's own value, and a switch's False.
     change = {
         name: value if name in ("mode", "style") and value != "inherit" else _SWITCHES[value]
         for name, value in given.items()
     }
-    await _save(interaction, change, given, channel)
+    await _save(interaction, change, given, channel, await _transcription_remarks(interaction, channel, mode, style))
     # A restart must not go back and transcribe what was sent under the old rules.
     await servers.advance_cursors(interaction.client.services.pool, [server_id], discord.utils.utcnow())
 
@@ -92,10 +127,9 @@ async def transcription(
     channel="Leave it out for the whole server. Threads follow their channel.",
 )
 async def replies(
-    interaction: Interaction,
-    mode: Literal["same-as-member", "voice", "text", "inherit"],
-    channel: RuledChannel = None,
+    interaction: Interaction, mode: Literal["same-as-member", "voice", "text", "inherit"], channel: RuledChannel = None
 ) -> None:
+    await _begin(interaction)
     await _save(interaction, {"reply_mode": None if mode == "inherit" else mode}, {"mode": mode}, channel)
 
 
@@ -116,7 +150,7 @@ async def server(
     personal_keys_only: bool | None = None,
     tidy: bool | None = None,
 ) -> None:
-    managed_server(interaction)
+    await _begin(interaction)
     given = _given(
         language=language,
         retention_days=retention_days,
@@ -124,12 +158,16 @@ async def server(
         personal_keys_only=personal_keys_only,
         tidy=tidy,
     )
+    shown, locale = dict(given), interaction.locale.value
     if language is not None:
-        code, *others = languages_of(language, interaction.locale.value) or [""]
+        code, *others = languages_of(language, locale) or [""]
         if others:
             raise Refusal("A server has one default language. Members can list several in `/personal settings`.")
-        given["language"] = code or None
-    await _save(interaction, given, {name: "auto" if value is None else value for name, value in given.items()})
+        given["language"], shown["language"] = code or None, language_name(code, locale) if code else phrase("any")
+    remarks = []
+    if tidy and not interaction.client.services.speech.order.of(await profile_of(interaction), Slot.CHAT):
+        remarks.append(phrase("Tidying needs a chat service. Add one with `/config provider add`."))
+    await _save(interaction, given, shown, remarks=remarks)
 
 
 @app_commands.command(description="Monthly limits on the server's keys")
@@ -146,71 +184,70 @@ async def budget(
     member_minutes: Count | None = None,
     member_characters: Count | None = None,
 ) -> None:
-    managed_server(interaction)
+    await _begin(interaction)
     given = _given(
-        budget_minutes=minutes,
-        budget_characters=characters,
-        member_minutes=member_minutes,
-        member_characters=member_characters,
+        minutes=minutes, characters=characters, member_minutes=member_minutes, member_characters=member_characters
     )
-    await _save(interaction, given, given)
+    change = {name if name.startswith("member_") else f"budget_{name}": value for name, value in given.items()}
+    await _save(interaction, change, given)
+
+
+def role_list(server_id: int, roles: Sequence[int], *, open_by_default: bool) -> Markup | Phrase:
+    if server_id in roles or (open_by_default and not roles):
+        return phrase("everyone")
+    return Markup(" ".join(f"<@&{each}>" for each in roles if each != _MANAGERS_ONLY)) or phrase("managers only")
 
 
 @app_commands.command(description="Which roles may generate, design and clone voices")
 @app_commands.describe(
-    ability="What the role may do",
-    role="The role; @everyone for all",
-    allowed="False takes the role off the list",
+    ability="What the role may do", role="The role; @everyone for all", allowed="False takes the role off the list"
 )
 async def access(
-    interaction: Interaction,
-    ability: Literal["generate", "design", "clone"],
-    role: discord.Role,
-    allowed: bool = True,
+    interaction: Interaction, ability: Literal["generate", "design", "clone"], role: discord.Role, allowed: bool = True
 ) -> None:
-    managed_server(interaction)
-    name = f"{ability}_roles"
+    server_id, name, open_by_default = await _begin(interaction), f"{ability}_roles", ability != "clone"
     current: tuple[int, ...] = getattr((await profile_of(interaction)).server, name)
-    roles = [each for each in current if each != role.id] + [role.id] * allowed
-    if not roles and not allowed and ability != "clone" and role.is_default():
-        roles = [0]  # no role has this id, which leaves only managers
-    shown = Markup(" ".join(f"<@&{each}>" for each in roles if each)) or (
-        phrase("managers only") if roles or ability == "clone" else phrase("everyone")
-    )
-    await _save(interaction, {name: roles}, {ability: shown})
+    is_open = server_id in current or (open_by_default and not current)
+    if not allowed and is_open and not role.is_default():
+        raise Refusal("Everyone may do that now. To limit it, allow the roles that should keep it.")
+    # Naming a role narrows "everyone" to it, and taking the last one away never opens the door to all.
+    kept = [each for each in current if each not in (role.id, server_id, _MANAGERS_ONLY)]
+    roles = kept + [role.id] * allowed or [_MANAGERS_ONLY]
+    shown = {"ability": ability, "allowed": role_list(server_id, roles, open_by_default=open_by_default)}
+    await _save(interaction, {name: roles}, shown)
 
 
 @app_commands.command(name="log", description="Record who generated what, and changes to these settings")
 @app_commands.describe(channel="Where to record it. Leave it out to stop.")
 async def log_channel(interaction: Interaction, channel: discord.TextChannel | None = None) -> None:
-    managed_server(interaction)
+    await _begin(interaction)
+    shown = {"log": channel_mention(channel.id) if channel else "off"}
     if channel:
-        rights = Rights(Standing(discord.Permissions.all()), permissions_in(channel, channel.guild.me))
-        require_may_post(place_of_channel(channel), rights, voice=False, locale=interaction.locale.value)
-    await _save(
-        interaction,
-        {"log_channel_id": channel and channel.id},
-        {"log": channel_mention(channel.id) if channel else "off"},
-    )
+        needed = needed_to_post(place_of_channel(channel), voice=False)
+        if lacking := missing(permissions_in(channel, channel.guild.me), needed):
+            names = wording(interaction).join(lacking)
+            raise Refusal("I need these permissions in {channel}: {names}.", channel=shown["log"], names=names)
+    if (await profile_of(interaction)).server.log_channel_id != (channel and channel.id):
+        await _log(interaction, shown, phrase("the server"))  # the old log shows who ended it
+    await _save(interaction, {"log_channel_id": channel and channel.id}, shown)
 
 
 async def _edit_list(interaction: Interaction, name: str, title: str, hint: str, limit: int) -> None:
     managed_server(interaction)
-    form = Form(title)
-    field = form.text(
-        title,
-        value="\n".join(getattr((await profile_of(interaction)).server, name)),
-        required=False,
-        hint=hint,
-    )
+    form, stored_as = Form(title), name.replace("-", "_")
+    current = getattr((await profile_of(interaction)).server, stored_as)
+    field = form.text(title, value="\n".join(current), required=False, hint=hint)
 
     async def submit(submitted: Interaction) -> None:
-        terms = list(
-            dict.fromkeys(filter(None, (" ".join(each.split()) for each in re.split(r"[\n,;，、]", field.value))))
-        )
+        await _begin(submitted)
+        typed = (" ".join(each.split()) for each in re.split(r"[\n,;，、]", storable(field.value)))
+        terms = list({term.casefold(): term for term in typed if term}.values())
         if len(terms) > limit or any(len(term) > _MAX_TERM for term in terms):
-            raise Refusal("The limit is {limit} entries of {length} characters each.", limit=limit, length=_MAX_TERM)
-        await _save(submitted, {name: terms}, {name: phrase("{number} entries", number=len(terms))})
+            t = wording(submitted)
+            why = t("The limit is {limit} entries of {length} characters each.", limit=limit, length=_MAX_TERM)
+            await answer(submitted, why, t("What you typed is attached."), file=text_file(f"{name}.txt", field.value))
+        else:
+            await _save(submitted, {stored_as: terms}, {name: len(terms)})
 
     await form.open(interaction, submit)
 
@@ -224,13 +261,8 @@ async def glossary(interaction: Interaction) -> None:
 @app_commands.command(name="blocked-words", description="Words that the bot will neither speak nor write for a member")
 async def blocked_words(interaction: Interaction) -> None:
     t = wording(interaction).plain
-    await _edit_list(
-        interaction,
-        "blocked_words",
-        t("Blocked words"),
-        t("One on each line. As in AutoMod, * matches the rest of a word."),
-        1000,
-    )
+    hint = t("One on each line. As in AutoMod, * matches the rest of a word.")
+    await _edit_list(interaction, "blocked-words", t("Blocked words"), hint, 1000)
 
 
 COMMANDS: Commands = (transcription, replies, server, budget, access, log_channel, glossary, blocked_words)
