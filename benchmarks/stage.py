@@ -1,14 +1,16 @@
 """The whole bot as its own process, with its embedded database, against the loopback Discord."""
 
+import asyncio
 import math
 import tempfile
-import time
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import psutil
 
+from bot.settings import load_settings
+from bot.speech.local.resources import engine_threads
 from db.embedded import EmbeddedServer
 from tests.harness import START_SECONDS, BotProcess, environment, reaching
 from tests.standins.discord import Channel, FakeDiscord, Member, Message
@@ -73,8 +75,35 @@ class Stage:
         return voice.stored_at - interaction.sent_at, voice
 
     def database_processes(self) -> list[psutil.Process]:
-        pid_file = next(self.folder.rglob("postmaster.pid"), None)
+        pid_file = next(self.database.cluster.path.glob("postmaster.pid"), None)
         return family(int(pid_file.read_text().split()[0])) if pid_file else []
+
+    def megabytes(self, only: BotProcess | None = None) -> float:
+        """Of one bot with its engines, or else of everything, the database included."""
+        bots = [each for bot in self.bots if only in (None, bot) for each in family(bot.process.pid)]
+        database = self.database_processes()
+        return megabytes({*bots} - {*database} if only else {*bots, *database})
+
+    @asynccontextmanager
+    async def watching_memory(self) -> AsyncIterator[list[float]]:
+        samples: list[float] = []
+
+        async def watch() -> None:
+            while True:
+                with suppress(OSError, IndexError):  # the database's pid file is being written
+                    samples.append(await asyncio.to_thread(self.megabytes))
+                await asyncio.sleep(0.2)
+
+        watcher = asyncio.create_task(watch())
+        try:
+            yield samples
+        finally:
+            watcher.cancel()
+
+
+def threads() -> int:
+    """What the bot will use, and so what the peers get."""
+    return engine_threads(load_settings())
 
 
 def family(pid: int) -> list[psutil.Process]:
@@ -100,12 +129,6 @@ def megabytes(processes: Iterable[psutil.Process]) -> float:
 def cpu_seconds(processes: Iterable[psutil.Process]) -> float:
     """User and system time, with that of children that have ended."""
     return _total(processes, lambda process: sum(process.cpu_times()[:4]))
-
-
-def timed(action: Callable[..., object], *arguments: object) -> tuple[float, object]:
-    began = time.perf_counter()
-    result = action(*arguments)
-    return time.perf_counter() - began, result
 
 
 @asynccontextmanager

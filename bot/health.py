@@ -10,7 +10,7 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bot.delivery.ledger import Sort
-from bot.metrics import DELIVERIES_OWED, LOOP_LAG, QUEUE_AGE, QUEUE_DEPTH
+from bot.metrics import DELIVERIES_OWED, LONGEST_STALL, QUEUE_AGE, QUEUE_DEPTH
 from bot.settings import Settings
 from db import status, work
 from db.access import UNREACHABLE
@@ -20,7 +20,7 @@ from db.work import Lane
 log = logging.getLogger(__name__)
 
 _DATABASE_SECONDS = 2
-_LAG_INTERVAL = 0.05
+_STALL_INTERVAL = 0.025
 
 
 async def _read_gauges(pool: Pool) -> None:
@@ -36,18 +36,27 @@ async def _read_gauges(pool: Pool) -> None:
             DELIVERIES_OWED.labels(kind, state).set(owed[kind, state])
 
 
-async def _watch_loop() -> None:
-    loop = asyncio.get_running_loop()
-    while True:
-        due = loop.time() + _LAG_INTERVAL
-        await asyncio.sleep(_LAG_INTERVAL)
-        LOOP_LAG.observe(max(0, loop.time() - due))
+class _Stalls:
+    _longest = 0.0
+
+    async def watch(self) -> None:
+        loop = asyncio.get_running_loop()
+        while True:
+            due = loop.time() + _STALL_INTERVAL
+            await asyncio.sleep(_STALL_INTERVAL)
+            self._longest = max(self._longest, loop.time() - due)
+
+    def take_longest(self) -> float:
+        longest, self._longest = self._longest, 0
+        return longest
 
 
 @asynccontextmanager
 async def serving_health(
     settings: Settings, pool: Pool, checks: Mapping[str, Callable[[], bool]]
 ) -> AsyncIterator[None]:
+    stalls = _Stalls()
+
     async def health(_: web.Request) -> web.Response:
         parts = {"database": False} | {name: check() for name, check in checks.items()}
         with suppress(*UNREACHABLE, OSError):
@@ -57,13 +66,14 @@ async def serving_health(
     async def metrics(_: web.Request) -> web.Response:
         with suppress(*UNREACHABLE, OSError):
             await asyncio.wait_for(_read_gauges(pool), _DATABASE_SECONDS)
+        LONGEST_STALL.set(stalls.take_longest())
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     app = web.Application()
     app.add_routes([web.get("/health", health), web.get("/metrics", metrics)])
     runner = web.AppRunner(app, access_log=None)
     await runner.setup()
-    watcher = asyncio.create_task(_watch_loop())
+    watcher = asyncio.create_task(stalls.watch())
     try:
         try:
             if settings.health_port:

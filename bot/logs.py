@@ -47,5 +47,6 @@ def configure_logging(settings: Settings) -> None:
     as_json = settings.log_format == "json" or (settings.log_format == "auto" and not sys.stderr.isatty())
     handler.setFormatter(_Formatter(as_json=as_json))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.getLogger("pgqueuer").setLevel(logging.CRITICAL)  # in an outage it repeats what the worker says once
     for name in _OURS:
         logging.getLogger(name).setLevel(settings.log_level.upper())

@@ -12,8 +12,4 @@ TARGET_FAILURES = Counter("earshot_target_failures", "Failed calls to a target",
 QUEUE_DEPTH = Gauge("earshot_queue_depth", "Unfinished jobs on all workers", ["lane"])
 QUEUE_AGE = Gauge("earshot_queue_oldest_seconds", "Age of the oldest unfinished job", ["lane"])
 DELIVERIES_OWED = Gauge("earshot_deliveries_owed", "Deliveries that are not settled", ["kind", "state"])
-LOOP_LAG = Histogram(
-    "earshot_loop_lag_seconds",
-    "How late the event loop woke",
-    buckets=(0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1),
-)
+LONGEST_STALL = Gauge("earshot_loop_longest_stall_seconds", "The latest that the event loop woke since the last scrape")

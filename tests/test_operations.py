@@ -1,22 +1,19 @@
 """Health, metrics and logs."""
 
 import json
-import socket
 
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from bot.speech.errors import Failure
-from tests.harness import hosted_only, instance_target, until_idle
+from tests.harness import free_port, hosted_only, instance_target, until_idle
 from tests.standins.discord import File
 
 
 @pytest.fixture
 def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_port()
 
 
 async def get(port, path):

@@ -1,20 +1,13 @@
 """What a self-hoster sees on starting the bot, and when something is wrong."""
 
 import re
-import socket
 
 import discord as dpy
 import pytest
 
-from tests.harness import hosted_only
+from tests.harness import free_port, hosted_only
 
 OFF = {"builtin_engines": False}
-
-
-def closed_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 async def refusal(spawn_bot, **settings):
@@ -64,7 +57,7 @@ async def test_it_starts_when_user_installs_are_off_in_the_portal(start_bot, dis
         ({"discord_token": None}, "DISCORD_TOKEN="),
         ({"discord_token": "MTIz.wrong.token"}, "Reset Token"),
         ({"discord_token": "two words\nand a line"}, "Reset Token"),
-        ({"database_url": f"postgresql://earshot:secret@127.0.0.1:{closed_port()}/earshot"}, "PostgreSQL is running"),
+        ({"database_url": f"postgresql://earshot:secret@127.0.0.1:{free_port()}/earshot"}, "PostgreSQL is running"),
         ({"shards": "3", "shard_count": 2}, "EARSHOT_SHARD_COUNT"),
     ],
     ids=["no token", "wrong token", "not a token", "no database", "shards"],

@@ -85,7 +85,10 @@ async def test_sigterm_finishes_and_posts_what_is_running(spawn_bot, services, d
     assert [reply.content for reply in note.replies] == [HEARD]
 
 
-async def test_a_database_restart_is_ridden_out(start_bot, services, discord, guild, alice, speech, hosted, postgres):
+async def test_a_database_restart_is_ridden_out(
+    start_bot, services, discord, guild, alice, speech, hosted, postgres, expected_errors
+):
+    expected_errors.add("Flush failed, requeuing %d items")  # PgQueuer's
     bot = await start_bot(**services)
     hosted.hang()
     before = discord.send_voice_note(guild.general, alice, speech)
