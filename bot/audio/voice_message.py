@@ -1,30 +1,18 @@
 """Encodes speech as Discord's clients expect a voice message: mono 48 kHz Ogg Opus, with its waveform."""
 
 import asyncio
-import struct
 from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import aclosing
 from dataclasses import dataclass, field
 
 from bot.audio.decode import NATIVE_RATES, decode_bytes
 from bot.audio.errors import AudioError, AudioProblem
-from bot.audio.ffmpeg import encode
 from bot.audio.loudness import Leveller
+from bot.audio.opus_encoder import BITRATE, OpusEncoder
 from bot.audio.track import Track
-from bot.audio.wav import from_pcm, header, to_pcm
+from bot.audio.wav import from_pcm
 
-BITRATE = 64_000
 MAX_SECONDS = 1200
 _BLOCK_CELLS = 500
-_OGG_POLYNOMIAL = 0x1_04C1_1DB7
-_OPUS = {
-    "format": "ogg",
-    "acodec": "libopus",
-    "af": "aformat=sample_rates=24000|48000",  # the nearer: most speech has nothing above 12 kHz to encode
-    "audio_bitrate": BITRATE,
-    "application": "lowdelay",
-    "compression_level": 3,
-}
 
 
 @dataclass(frozen=True)
@@ -44,85 +32,63 @@ class VoiceMessage:
 
 async def encode_voice_message(audio: bytes | PcmStream, *, max_bytes: int) -> VoiceMessage:
     """`max_bytes` limits the result. Whatever a stream raises comes through unchanged."""
-    feed = _Feed(max_bytes)
-    async with aclosing(feed.stream(audio) if isinstance(audio, PcmStream) else feed.file(audio)) as wav:
-        ogg = await encode(wav, **_OPUS)
-    if len(ogg) > max_bytes:
+    message = await (_from_stream(audio, max_bytes) if isinstance(audio, PcmStream) else _from_file(audio, max_bytes))
+    if len(message.ogg) > max_bytes:
         raise AudioError(AudioProblem.TOO_BIG, max_bytes)
-    return VoiceMessage(_marked_48_khz(ogg), feed.duration, feed.leveller.waveform(feed.duration))
+    return message
 
 
-def _marked_48_khz(ogg: bytes) -> bytes:
-    """Opus always plays at 48 kHz. Its header only notes the source's rate, but some players obey that."""
-    page = bytearray(ogg[: 28 + ogg[27]])  # the first page is the header alone, in one segment
-    struct.pack_into("<I", page, 40, 48_000)
-    struct.pack_into("<I", page, 22, 0)
-    checksum = 0
-    for byte in page:
-        checksum ^= byte << 24
-        for _ in range(8):
-            checksum = checksum << 1 ^ (_OGG_POLYNOMIAL if checksum >> 31 else 0)
-    struct.pack_into("<I", page, 22, checksum)
-    return bytes(page) + ogg[len(page) :]
+async def _from_file(data: bytes, max_bytes: int) -> VoiceMessage:
+    async with decode_bytes(data, NATIVE_RATES, max_seconds=MAX_SECONDS) as track:
+        _check(track.duration, max_bytes)
+        return await asyncio.to_thread(_encode_track, track)
 
 
-class _Feed:
-    """Levelled WAV for the encoder, measured on its way there."""
+def _encode_track(track: Track) -> VoiceMessage:
+    """Cancelling the caller closes the track, which ends this at its next block."""
+    leveller, encoder = Leveller(track.rate), OpusEncoder(track.rate)
+    step = leveller.cell * _BLOCK_CELLS
+    for block in track.blocks(step):
+        leveller.hear(block)
+    for block in track.blocks(step):
+        encoder.write(leveller.level(block))
+    return VoiceMessage(encoder.finish(), track.duration, leveller.waveform(track.duration))
 
-    leveller: Leveller
 
-    def __init__(self, max_bytes: int) -> None:
-        self._max_bytes = max_bytes
-        self.duration = 0.0
+async def _from_stream(stream: PcmStream, max_bytes: int) -> VoiceMessage:
+    leveller, waiting, received = Leveller(stream.rate), bytearray(), 0
 
-    async def file(self, data: bytes) -> AsyncGenerator[bytes]:
-        async with decode_bytes(data, NATIVE_RATES, max_seconds=MAX_SECONDS) as track:
-            self._grow_to(track.duration)
-            self.leveller = Leveller(track.rate)
-            yield header(track.rate)
-            step = self.leveller.cell * _BLOCK_CELLS
-            await asyncio.to_thread(self._hear, track, step)
-            blocks = (to_pcm(self.leveller.level(block)) for block in track.blocks(step))
-            while pcm := await asyncio.to_thread(next, blocks, b""):
-                yield pcm
+    def encode_waiting(unit: int) -> None:
+        if size := len(waiting) - len(waiting) % unit:
+            samples = from_pcm(bytes(waiting[:size]))
+            del waiting[:size]
+            leveller.hear(samples)
+            encoder.write(leveller.level(samples))
 
-    async def stream(self, stream: PcmStream) -> AsyncGenerator[bytes]:
-        self.leveller = Leveller(stream.rate)
-        waiting = bytearray()
-        received = 0
-        try:
-            yield header(stream.rate)
-            async for chunk in stream.chunks:
-                waiting += chunk
-                received += len(chunk)
-                self._grow_to(received // 2 / stream.rate)
-                if len(waiting) >= 2 * stream.rate:  # less than a second says little about loudness
-                    yield await self._take(waiting, 2 * self.leveller.cell)
-        finally:
-            if isinstance(stream.chunks, AsyncGenerator):
-                await stream.chunks.aclose()
-        if not self.duration:
-            raise AudioError(AudioProblem.EMPTY)
-        if len(waiting) >= 2:
-            yield await self._take(waiting, 2)
+    def finish() -> VoiceMessage:
+        encode_waiting(2)
+        return VoiceMessage(encoder.finish(), duration, leveller.waveform(duration))
 
-    def _grow_to(self, duration: float) -> None:
-        self.duration = duration
-        if duration > MAX_SECONDS + 1:
-            raise AudioError(AudioProblem.TOO_LONG, MAX_SECONDS)
-        if duration * BITRATE / 8 > 2 * self._max_bytes:  # hopeless, even with many pauses
-            raise AudioError(AudioProblem.TOO_BIG, self._max_bytes)
+    duration = 0.0
+    try:
+        encoder = await asyncio.to_thread(OpusEncoder, stream.rate)
+        async for chunk in stream.chunks:
+            waiting += chunk
+            received += len(chunk)
+            duration = received // 2 / stream.rate
+            _check(duration, max_bytes)
+            if len(waiting) >= 2 * stream.rate:  # less than a second says little about loudness
+                await asyncio.to_thread(encode_waiting, 2 * leveller.cell)
+    finally:
+        if isinstance(stream.chunks, AsyncGenerator):
+            await stream.chunks.aclose()
+    if not duration:
+        raise AudioError(AudioProblem.EMPTY)
+    return await asyncio.to_thread(finish)
 
-    def _hear(self, track: Track, step: int) -> None:
-        for block in track.blocks(step):
-            self.leveller.hear(block)
 
-    async def _take(self, waiting: bytearray, unit: int) -> bytes:
-        pcm = bytes(waiting[: len(waiting) - len(waiting) % unit])
-        del waiting[: len(pcm)]
-        return await asyncio.to_thread(self._level, pcm)
-
-    def _level(self, pcm: bytes) -> bytes:
-        samples = from_pcm(pcm)
-        self.leveller.hear(samples)
-        return to_pcm(self.leveller.level(samples))
+def _check(duration: float, max_bytes: int) -> None:
+    if duration > MAX_SECONDS + 1:
+        raise AudioError(AudioProblem.TOO_LONG, MAX_SECONDS)
+    if duration * BITRATE / 8 > 2 * max_bytes:  # hopeless, even with many pauses
+        raise AudioError(AudioProblem.TOO_BIG, max_bytes)

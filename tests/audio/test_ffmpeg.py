@@ -8,7 +8,6 @@ import pytest
 
 from bot.audio import decode, ffmpeg
 from bot.audio.errors import AudioError, AudioProblem
-from bot.audio.voice_message import PcmStream, encode_voice_message
 from tests import sounds
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -28,11 +27,11 @@ async def test_a_child_is_capped_sees_no_secret_and_dies_with_its_caller(monkeyp
     started = asyncio.Event()
 
     async def endless():
-        yield sounds.pcm(sounds.tone(2))
+        yield sounds.wav(sounds.tone(2))
         started.set()
         await asyncio.Event().wait()
 
-    task = asyncio.create_task(encode_voice_message(PcmStream(sounds.RATE, endless()), max_bytes=10**6))
+    task = asyncio.create_task(ffmpeg.encode(endless(), format="flac"))
     await started.wait()
     (child,) = children()
     assert child.rlimit(psutil.RLIMIT_DATA) == (ffmpeg.MEMORY_CAP, ffmpeg.MEMORY_CAP)
@@ -66,8 +65,12 @@ async def test_running_out_of_memory_is_not_called_bad_audio(decoded, monkeypatc
 @pytest.mark.parametrize("seconds", [0.1, 20])
 async def test_a_full_disk_is_not_blamed_on_the_audio(decoded, monkeypatch, seconds):
     wav = sounds.wav(sounds.tone(seconds))
+
+    async def blocks():
+        yield wav
+
     monkeypatch.setattr("tempfile.TemporaryFile", lambda: Path("/dev/full").open("r+b"))  # noqa: SIM115
-    for attempt in (decoded(wav).__aenter__, lambda: encode_voice_message(wav, max_bytes=10**6)):
+    for attempt in (decoded(wav).__aenter__, lambda: ffmpeg.encode(blocks(), format="flac")):
         with pytest.raises(OSError, match="No space") as caught:
             await attempt()
         assert caught.value.errno == errno.ENOSPC
