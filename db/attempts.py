@@ -41,6 +41,10 @@ async def finish(db: Db, attempt_id: int, columns: Json) -> bool:
     )
 
 
+async def delete(db: Db, attempt_id: int) -> bool:
+    return bool(await db.fetchval("DELETE FROM attempts WHERE id = $1 RETURNING true", attempt_id))
+
+
 async def count_interrupted(db: Db, subject: str) -> int:
     """How many calls for this subject never ended. They are recorded as interrupted."""
     records = await db.fetch(
@@ -71,19 +75,34 @@ async def mark_healthy(db: Db, target: str) -> None:
     await db.execute("DELETE FROM target_health WHERE target = $1", target)
 
 
-async def mark_failed(db: Db, target: str, failure: str) -> Health:
+async def begin_trial(db: Db, target: str, seconds: float) -> bool:
+    """True for one caller once the rest is over. For the others it goes on, until `end_trial` or for `seconds`."""
+    return bool(
+        await db.fetchval(
+            """UPDATE target_health SET rest_until = now() + make_interval(secs => $2)
+            WHERE target = $1 AND rest_until <= now() RETURNING true""",
+            *(target, seconds),
+        )
+    )
+
+
+async def end_trial(db: Db, target: str) -> None:
+    await db.execute("UPDATE target_health SET rest_until = now() WHERE target = $1 AND rest_until > now()", target)
+
+
+async def mark_failed(db: Db, target: str, failure: str, *, counts: bool) -> Health:
     """Calls that were in flight together lengthen the rest once, not each."""
     record = await db.fetchrow(
-        f"""INSERT INTO target_health AS old (target, failures, last_failure) VALUES ($1, 1, $2)
+        f"""INSERT INTO target_health AS old (target, failures, last_failure) VALUES ($1, $3::bool::int, $2)
         ON CONFLICT (target) DO UPDATE SET last_failure = $2, failed_at = now(),
-            failures = old.failures + (old.rest_until IS NULL OR old.rest_until <= now())::int,
+            failures = old.failures + ($3 AND coalesce(old.rest_until <= now(), true))::int,
             rest_until = CASE
-                WHEN old.rest_until > now() THEN old.rest_until
+                WHEN old.rest_until > now() OR NOT $3 THEN old.rest_until
                 WHEN old.failures + 1 >= {FAILURES_BEFORE_REST} THEN now() + make_interval(secs => least(
                     {FIRST_REST_SECONDS} * 2 ^ least(old.failures + 1 - {FAILURES_BEFORE_REST}, 16),
                     {LONGEST_REST_SECONDS})) END
         RETURNING failures, last_failure, greatest(0, extract(epoch FROM rest_until - now()))::float AS rest_seconds""",
-        *(target, failure),
+        *(target, failure, counts),
     )
     assert record is not None
     return Health(**record)

@@ -35,20 +35,26 @@ class Day:
 async def spend(db: Db, account: Account, user_id: int, amount: Amount) -> Amount:
     """Add to the month's total and return it. The row stays locked until the transaction ends."""
     record = await db.fetchrow(
-        """INSERT INTO budget_use AS used VALUES ($1, $2, $3, $4, $5, $6)
+        """INSERT INTO budget_use AS used VALUES ($1, $2, $3, $4, greatest(0, $5::float), greatest(0, $6::bigint))
         ON CONFLICT (account_id, scope, month, user_id) DO UPDATE
-        SET seconds = used.seconds + $5, characters = used.characters + $6 RETURNING seconds, characters""",
+        SET seconds = greatest(0, used.seconds + $5), characters = greatest(0, used.characters + $6)
+        RETURNING seconds, characters""",
         *(account.account_id, account.scope, account.month, user_id, amount.seconds, amount.characters),
     )
     assert record is not None
     return Amount(**record)
 
 
+async def is_told(db: Db, keys: list[str]) -> bool:
+    """Whether the ledger has a notice under one of these keys."""
+    return bool(await db.fetchval("SELECT true FROM deliveries WHERE key = ANY($1) LIMIT 1", keys))
+
+
 async def biggest_spenders(db: Db, account: Account, limit: int) -> dict[int, Amount]:
     """The account's total under `EVERYONE`, then its heaviest users."""
     records = await db.fetch(
         """SELECT user_id, seconds, characters FROM budget_use WHERE account_id = $1 AND scope = $2 AND month = $3
-        ORDER BY user_id = 0 DESC, seconds + characters / 15.0 DESC LIMIT $4""",
+        AND (seconds > 0.001 OR characters > 0) ORDER BY user_id = 0 DESC, seconds + characters / 15.0 DESC LIMIT $4""",
         *(account.account_id, account.scope, account.month, limit + 1),
     )
     return {record[0]: Amount(record[1], record[2]) for record in records}

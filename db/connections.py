@@ -53,9 +53,10 @@ async def slots(db: Db, owner_id: int) -> dict[str, tuple[int, str]]:
 
 
 async def fill_slot(db: Db, connection: Connection, slot: str, model: str, *, replace: bool) -> bool:
+    """False when the slot was left as it is, or the connection is gone."""
     return bool(
         await db.fetchval(
-            """INSERT INTO slots VALUES ($1, $2, $3, $4)
+            """INSERT INTO slots SELECT $1, $2, id, $4 FROM connections WHERE id = $3 FOR KEY SHARE
             ON CONFLICT (owner_id, slot) DO UPDATE SET connection_id = $3, model = $4 WHERE $5 RETURNING true""",
             *(connection.owner_id, slot, connection.id, model, replace),
         )

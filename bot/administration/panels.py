@@ -26,10 +26,8 @@ async def order_lines(db: Db, t: Wording, targets: Sequence[Target]) -> list[str
     health = await attempts.health(db, [target.key for target in targets])
     lines = []
     for number, target in enumerate(targets, 1):
-        name = (
-            t("{target} at {host}", target=target.name, host=target.host)
-            if target.host and target.owner_id
-            else t(target.name)
-        )
-        lines.append(f"{number}. {name} · {t(PAYERS[target.scope])} · {_health(t, health.get(target.key))}")
+        shows_host = target.host and target.owner_id
+        name = t("{target} at {host}", target=target.name, host=target.host) if shows_host else t(target.name)
+        about = [] if target.is_builtin else [t(PAYERS[target.scope]), _health(t, health.get(target.key))]
+        lines.append(" · ".join([f"{number}. {name}", *about]))
     return lines or [t("None.")]

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib import resources
@@ -18,6 +19,7 @@ from bot.messages.wording import Phrase, Refusal, phrase
 from bot.policy.profile import Profile
 from bot.settings import MIB
 from bot.speech.contracts import ClonedVoice, Hints, Slot, SourceKind
+from bot.speech.errors import Failure
 from bot.targets.chain import Unserved
 from bot.targets.target import Target
 from bot.transcription.pipeline import Listener, Listening
@@ -39,6 +41,7 @@ class Finding:
     works: bool
     says: Phrase
     attempt_id: int | None = None
+    failure: Failure | None = None
 
 
 class Probe:
@@ -48,7 +51,11 @@ class Probe:
         self._chat = chat
         self._stored = stored
 
-    async def test(self, profile: Profile, target: Target) -> Finding:
+    async def test(self, profile: Profile, targets: Sequence[Target]) -> list[Finding]:
+        """All at once, so that one that hangs delays the answer by its own timeout only."""
+        return await asyncio.gather(*(self._test(profile, target) for target in targets))
+
+    async def _test(self, profile: Profile, target: Target) -> Finding:
         began, subject = time.monotonic(), f"test:{uuid4()}"
         try:
             if target.slot is Slot.TRANSCRIPTION:
@@ -59,8 +66,10 @@ class Probe:
             else:
                 await self._speak(subject, profile, target)
         except Unserved as unserved:
-            miss = unserved.misses[0] if unserved.misses else None
-            return Finding(target, False, miss.why if miss else unserved.why, miss.attempt_id if miss else None)
+            if not unserved.misses:
+                return Finding(target, False, unserved.why)
+            miss = unserved.misses[0]
+            return Finding(target, False, miss.why, miss.attempt_id, miss.error.failure if miss.error else None)
         except Refusal as refusal:
             return Finding(target, False, refusal.phrase)
         return Finding(target, True, phrase("works ({seconds} s)", seconds=round(time.monotonic() - began, 1)))

@@ -1,7 +1,7 @@
-"""A voice note that is decoded only as far as it is read, for one that goes to a service as it came.
+"""A voice note that is decoded only as far as it is read.
 
-Starting ffmpeg would cost more than all the rest of such a note. The container is read here, in Python, so native
-code sees only bare Opus packets. A file that is unusual in any way is left to `decode`.
+Starting ffmpeg would cost more than all else that the bot does for a hosted note. The container is read here, in
+Python, so native code sees only bare Opus packets. A file that is unusual in any way is left to `decode`.
 """
 
 import asyncio

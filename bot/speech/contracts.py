@@ -128,6 +128,7 @@ class VoiceAbilities:
     sources: frozenset[SourceKind]
     direction: bool = False
     expressiveness: bool = False
+    tags: bool = False  # acts directions such as [laughs] instead of reading them out
 
 
 class Synthesizer(Protocol):

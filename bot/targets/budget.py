@@ -19,6 +19,16 @@ class Budget:
     member: Amount
 
 
+class OverBudget(Refusal):
+    def __init__(self, account: Account, limit: Phrase, *, is_total: bool) -> None:
+        super().__init__(
+            phrase("this would pass the monthly budget of {limit}", limit=limit)
+            if is_total
+            else phrase("this would pass the monthly budget of {limit} for one member", limit=limit)
+        )
+        self.account, self.limit, self.is_total = account, limit, is_total
+
+
 def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | None:
     """A server sets the limits on its own keys only. Those on the operator's keys are the operator's."""
     if scope not in (Scope.SERVER, Scope.INSTANCE):
@@ -32,20 +42,17 @@ def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | N
     characters = chosen.get("budget_characters", settings.budget_characters)
     share = settings.member_budget_share
     member = Amount(
-        chosen.get("member_minutes", minutes * share) * 60,
-        chosen.get("member_characters", round(characters * share)),
+        chosen.get("member_minutes", minutes * share) * 60, chosen.get("member_characters", round(characters * share))
     )
     return Budget(account, Amount(minutes * 60, characters), member)
 
 
 async def reserve(db: Transaction, budget: Budget, user_id: int, amount: Amount) -> None:
-    """Raises `Refusal` past a limit, and the caller's transaction then takes the reservation back."""
+    """Raises `OverBudget` past a limit, and the caller's transaction then takes the reservation back."""
     for spender, limit in ((EVERYONE, budget.total), (user_id, budget.member)):
         used = await budgets.spend(db, budget.account, spender, amount)
         if over := _exceeded(used, limit, amount):
-            if spender == EVERYONE:
-                raise Refusal("this month's budget of {limit} is spent", limit=over)
-            raise Refusal("this month's budget of {limit} for one member is spent", limit=over)
+            raise OverBudget(budget.account, over, is_total=spender == EVERYONE)
 
 
 async def adjust(db: Transaction, budget: Budget, user_id: int, reserved: Amount, used: Amount) -> None:
@@ -57,7 +64,8 @@ async def adjust(db: Transaction, budget: Budget, user_id: int, reserved: Amount
 
 def _exceeded(used: Amount, limit: Amount, asked: Amount) -> Phrase | None:
     if asked.seconds and used.seconds > limit.seconds:
-        return phrase("{number} minutes", number=round(limit.seconds / 60, 1))
+        minutes = round(limit.seconds / 60, 1)
+        return phrase("1 minute") if minutes == 1 else phrase("{number} minutes", number=minutes)
     if asked.characters and used.characters > limit.characters:
         return phrase("{number} characters", number=limit.characters)
     return None

@@ -1,8 +1,9 @@
 """The one fallback chain that serves every slot."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from bot.messages.reasons import FAILURES
@@ -15,6 +16,8 @@ from bot.targets.books import Attempt, Books
 from bot.targets.order import VOICE_SLOTS
 from bot.targets.target import Target
 from db.budgets import Amount
+
+log = logging.getLogger(__name__)
 
 RETRY_WAIT_SECONDS = 0.5
 _LONGEST_RETRY_WAIT_SECONDS = 5
@@ -66,6 +69,12 @@ class Unserved(Exception):
             told = phrase("{first}; {second}", first=told, second=miss.phrase)
         return told
 
+    @property
+    def sentence(self) -> Phrase:
+        if any(miss.error for miss in self.misses):
+            return phrase("The service failed ({why}).", why=self.why)
+        return phrase("No service could take it ({why}).", why=self.why)
+
 
 @dataclass(frozen=True)
 class Errand(Generic[T]):
@@ -74,7 +83,7 @@ class Errand(Generic[T]):
     targets: Callable[[Profile], Awaitable[Sequence[Target]]]  # asked again after each wait
     call: Callable[[Target], Awaitable[T]]
     amount: Amount
-    charge: Callable[[T], Amount] | None = field(default=None)  # when the amount was only an estimate
+    charge: Callable[[T], Amount] | None = None  # when the amount was only an estimate
     probing: bool = False  # a test by the key's owner: once, and even while the target rests
 
 
@@ -83,24 +92,26 @@ class Chain:
         self.books = books
 
     async def run(self, errand: Errand[T]) -> Served[T]:
-        profile = errand.profile
+        profile, is_fresh = errand.profile, False
         misses: list[Miss] = []
         retried: set[str] = set()
         while target := _next(await errand.targets(profile), misses):
-            attempt = Attempt(target, profile, errand.subject, errand.amount)
+            if not is_fresh and not target.is_builtin:  # keys, opt-outs and sponsorship as they are now
+                profile, is_fresh = await self.books.refreshed(profile), True
+                continue
+            attempt = Attempt(target, profile, errand.subject, errand.amount, errand.probing)
             try:
-                await self.books.open(attempt, probing=errand.probing)
+                await self.books.open(attempt)
             except Refusal as refusal:
                 misses.append(Miss(target, refusal.phrase))
                 continue
             try:
                 result = await errand.call(target)
+            except Refusal:
+                await self.books.withdrawn(attempt)
+                raise
             except SpeechError as error:
-                TARGET_FAILURES.labels(target.scope, target.endpoint.provider, error.failure).inc()
-                retry = not errand.probing and target.key not in retried and _worth_retrying(target, error)
-                blamed = not retry and not error.failure.is_final and error.failure is not Failure.VOICE
-                await self.books.failed(attempt, error, blamed=blamed)
-                if retry:
+                if await self._failed(attempt, error, may_retry=target.key not in retried):
                     retried.add(target.key)
                     await asyncio.sleep(error.retry_after or RETRY_WAIT_SECONDS)
                 else:
@@ -108,12 +119,25 @@ class Chain:
                     if error.failure.is_final:
                         break
                 profile = await self.books.refreshed(profile)
+            except BaseException:
+                await self.books.interrupted(attempt)
+                raise
             else:
-                await self.books.succeeded(
-                    attempt, result.usage, errand.charge(result) if errand.charge else errand.amount
-                )
+                charge = errand.charge(result) if errand.charge else errand.amount
+                await self.books.succeeded(attempt, result.usage, charge)
                 return Served(result, target, tuple(misses))
         raise Unserved(misses)
+
+    async def _failed(self, attempt: Attempt, error: SpeechError, *, may_retry: bool) -> bool:
+        """Records it. True: the same target gets another try."""
+        target = attempt.target
+        labels = {"scope": target.scope, "provider": target.endpoint.provider, "failure": error.failure}
+        log.warning("A target failed", extra=labels)
+        TARGET_FAILURES.labels(*labels.values()).inc()
+        retry = may_retry and not (attempt.probing or attempt.is_trial) and _worth_retrying(target, error)
+        blamed = not retry and not error.failure.is_final and error.failure is not Failure.VOICE
+        await self.books.failed(attempt, error, blamed=blamed)
+        return retry
 
 
 def _next(targets: Sequence[Target], misses: list[Miss]) -> Target | None:

@@ -28,7 +28,17 @@ def _instance_target(settings: Settings, slot: Slot) -> Target | None:
         url, key = normalize_url(provider, url), normalize_key(provider, key and key.get_secret_value())
     except SpeechError as error:
         raise SetupError(f"Check {setting}_URL and {setting}_KEY. {error.detail}") from None
+    if not model and provider.needs_model(url):
+        raise SetupError(f"Set {setting}_MODEL: that service has many models at many prices.")
     return Target(Scope.INSTANCE, slot, Endpoint(provider.name, url, model or provider.roles[slot].default, key))
+
+
+def stored_key(secrets: Secrets, blob: bytes) -> str:
+    """A damaged key counts as none: the service refuses it, the next target serves, and its owner is told."""
+    try:
+        return secrets.decrypt(blob)
+    except ValueError:
+        return ""
 
 
 class Order:
@@ -71,7 +81,7 @@ class Order:
         targets = []
         for slot in slots:
             if (row := rows.get(slot)) and self._secrets:
-                key = self._secrets.decrypt(bytes.fromhex(row["key"]))
+                key = stored_key(self._secrets, bytes.fromhex(row["key"]))
                 endpoint = Endpoint(row["provider"], row["url"], row["model"], key, scope is Scope.PERSONAL)
                 targets.append(Target(scope, slot, endpoint, owner_id, row["connection_id"], row["added_by"]))
         return targets

@@ -1,6 +1,7 @@
 """A target is a provider connection and a model in one owner's slot."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import astuple, dataclass
 from enum import StrEnum
 
 from yarl import URL
@@ -39,7 +40,10 @@ class Target:
 
     @property
     def key(self) -> str:
-        """Names it in the health table."""
+        """Names it in the health table. An operator who corrects their settings gets a target that is not resting."""
+        if self.scope is Scope.INSTANCE:
+            digest = hashlib.sha256(repr(astuple(self.endpoint)).encode()).hexdigest()[:8]
+            return health_key(f"{self.scope}-{digest}", self.slot)
         return health_key(self.connection_id or self.scope, self.slot)
 
     @property
@@ -74,5 +78,5 @@ def builtin(slot: Slot) -> Target:
     return Target(Scope.BUILTIN, slot, Endpoint(BUILTIN_PROVIDER))
 
 
-def health_key(connection: int | Scope, slot: Slot) -> str:
+def health_key(connection: int | str, slot: Slot) -> str:
     return f"{connection}:{slot}"

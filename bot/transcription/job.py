@@ -6,8 +6,9 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from bot.audio.decode import Recording, decode
+from bot.audio.decode import Recording
 from bot.audio.errors import AudioError, AudioProblem
+from bot.audio.opus_note import decode_lazily
 from bot.conversation.text_tools import TextTools
 from bot.jobs.job import Again, Job
 from bot.messages.reasons import GAVE_UP, Ending, audio_problem
@@ -91,7 +92,7 @@ class NoteJob:
         except Refusal as refusal:
             over = _Over("failed", refusal.phrase)
         except Unserved as unserved:
-            over = _Over("failed", phrase("The service failed ({why}).", why=unserved.why))
+            over = _Over("failed", unserved.sentence)
         except AudioError as error:
             over = self._undecodable(run, error)
         except Deleted:
@@ -158,8 +159,9 @@ class NoteJob:
             )
             path = await stack.enter_async_context(fetch)
             with STAGE_SECONDS.labels("decode").time():
-                recording = await stack.enter_async_context(decode(path, max_seconds=limit))
-            if recording.has_video and details.media is Media.AUDIO and not (note.asked or run.profile.rules.videos):
+                recording = await stack.enter_async_context(decode_lazily(path, max_seconds=limit))
+            found = Media.VIDEO if recording.has_video else Media.AUDIO
+            if not (note.asked or details.media is Media.VOICE or is_wanted(run.profile.rules, found)):
                 raise _Over("skipped")
             if recording.duration > LONG_SECONDS and run.job.lane is Lane.ENGINE and not run.job.try_move(Lane.LONG):
                 raise Again(lane=Lane.LONG)

@@ -14,6 +14,7 @@ from bot.policy.preferences import Privacy
 from bot.policy.profile import Profile
 from bot.settings import Settings
 from bot.speech.contracts import Hints, OnText, Segment, Slot, Transcriber, Transcript
+from bot.speech.glance import service_pieces, with_speech
 from bot.speech.local.transcriber import PIECE_SECONDS
 from bot.speech.pieces import speech_pieces
 from bot.speech.providers.service import Providers
@@ -109,10 +110,15 @@ class Listener:
         order = await listening.targets(profile)
         if not order:
             raise self.no_target(profile)
-        longest = PIECE_SECONDS if order[0].is_builtin else self._settings.hosted_piece_seconds
-        async for clip in speech_pieces(recording, start=heard.until, max_seconds=longest):
+        if order[0].is_builtin:
+            clips = speech_pieces(recording, start=heard.until, max_seconds=PIECE_SECONDS)
+        else:
+            clips = service_pieces(recording, start=heard.until, max_seconds=self._settings.hosted_piece_seconds)
+        async for clip in clips:
             hints = replace(listening.hints, likely=heard.language or listening.hints.likely)
-            heard = heard.extended(clip, await self._transcribe(clip, replace(listening, profile=profile, hints=hints)))
+            transcript = await self._transcribe(clip, replace(listening, profile=profile, hints=hints))
+            may_be_phantom = drop_phantoms(transcript.segments, ()) != transcript.segments
+            heard = heard.extended(await with_speech(clip) if may_be_phantom else clip, transcript)
             yield heard
             if not clip.is_whole:
                 profile = await self._chain.books.refreshed(profile)

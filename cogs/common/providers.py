@@ -1,23 +1,25 @@
 """`provider ...` and `slot ...`, the same for a server under `/config` and a member under `/personal`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import discord
 from discord import app_commands
 
-from bot.administration.connections import Owner, draft, label
+from bot.administration.connections import Added, Owner, draft, label
 from bot.administration.probe import Finding
-from bot.messages.parts import Button
-from bot.messages.reasons import FAILURES, remedy
+from bot.messages.reasons import FAILURES
 from bot.messages.wording import Phrase, Refusal, Wording, phrase
+from bot.policy.profile import NOT_SERVED, is_served
 from bot.speech.providers.provider import Provider
 from bot.speech.providers.registry import PROVIDERS, find_provider
-from bot.targets.books import full_error_button
-from bot.targets.target import Scope
+from bot.targets.notices import command_of, full_error_button, remedy
+from bot.targets.target import PAYERS, Scope
 from cogs.common.answers import answer, choices, read, think
 from cogs.common.changes import log_change
-from cogs.common.context import Interaction, managed_server, profile_of, wording
+from cogs.common.context import Interaction, managed_server, place_of, profile_of, wording
 from cogs.common.forms import Form
 from cogs.common.options import Choices
 from db import connections
@@ -25,23 +27,24 @@ from db.connections import Connection
 
 _MAX_KEY_FILE_BYTES = 20_000
 
-
-def owner_of(interaction: Interaction, scope: Scope) -> Owner:
-    return Owner(managed_server(interaction) if scope is Scope.SERVER else interaction.user.id, scope)
+ModelName = app_commands.Range[str, 1, 200]
 
 
-def finding_line(t: Wording, finding: Finding) -> str:
-    mark = "✅" if finding.works else "❌"
-    return f"{mark} " + t(
-        "{slot}: {target}: {says}",
-        slot=finding.target.slot.value,
-        target=finding.target.name,
-        says=finding.says,
-    )
+def _finding_line(t: Wording, finding: Finding) -> str:
+    target = finding.target
+    name = t.join([target.name, *[PAYERS[target.scope]] * (not target.is_builtin)])
+    line = t.join([target.slot.value, name, finding.says], ": ")
+    advice = f". {t(remedy(finding.failure, target.scope))}" if finding.failure else ""
+    return f"{'✅' if finding.works else '❌'} {line}{advice}"
 
 
-def finding_buttons(t: Wording, findings: list[Finding]) -> list[Button]:
-    return [full_error_button(t, each.attempt_id) for each in findings if each.attempt_id and each.target.owner_id][:5]
+async def answer_with_findings(interaction: Interaction, findings: list[Finding], *first_lines: str) -> None:
+    t = wording(interaction)
+    errors = {each.target.slot: each.attempt_id for each in findings if each.attempt_id and each.target.owner_id}
+    buttons = [full_error_button(t, attempt_id) for attempt_id in errors.values()]
+    if len(buttons) > 1:
+        buttons = [replace(each, label=f"{each.label} ({slot})") for each, slot in zip(buttons, errors, strict=True)]
+    await answer(interaction, *first_lines, *(_finding_line(t, each) for each in findings), buttons=buttons)
 
 
 class _KeyForm(Form):
@@ -71,11 +74,16 @@ class ScopedGroup(app_commands.Group):
     def __init__(self, scope: Scope, name: str, description: str) -> None:
         super().__init__(name=name, description=description)
         self.scope = scope
-        self.command_name = "config" if scope is Scope.SERVER else "personal"
+        self.command_name = command_of(scope)
 
-    async def find(self, interaction: Interaction, typed: str) -> tuple[Owner, Connection]:
-        owner = owner_of(interaction, self.scope)
-        return owner, await interaction.client.services.connections.find(owner, typed)
+    def owner(self, interaction: Interaction) -> Owner:
+        return Owner(managed_server(interaction) if self.scope is Scope.SERVER else interaction.user.id, self.scope)
+
+    def served_owner(self, interaction: Interaction) -> Owner:
+        """`/personal` is open to everyone, but only those whom the operator serves may have the bot call a service."""
+        if not is_served(interaction.client.services.settings, place_of(interaction), interaction.user.id):
+            raise Refusal(NOT_SERVED)
+        return self.owner(interaction)
 
     async def log(self, interaction: Interaction, change: Phrase) -> None:
         if self.scope is Scope.SERVER:
@@ -83,7 +91,7 @@ class ScopedGroup(app_commands.Group):
 
     async def added(self, interaction: Interaction, typed: str) -> Choices:
         with suppress(Refusal):
-            known = await connections.of_owner(interaction.client.services.pool, owner_of(interaction, self.scope).id)
+            known = await connections.of_owner(interaction.client.services.pool, self.owner(interaction).id)
             return choices(typed, ((label(each)[:100], label(each)) for each in known))
         return []
 
@@ -108,55 +116,46 @@ class ProviderCommands(ScopedGroup):
     )
     @app_commands.autocomplete(provider=_kinds, model=_known_models)
     async def add(
-        self,
-        interaction: Interaction,
-        provider: str,
-        url: str | None = None,
-        model: app_commands.Range[str, 1, 200] | None = None,
+        self, interaction: Interaction, provider: str, url: str | None = None, model: ModelName | None = None
     ) -> None:
-        owner_of(interaction, self.scope)
+        self.served_owner(interaction)
         new, t = draft(provider, url, model), wording(interaction)
         form = _KeyForm(t.plain, new.provider)
         voices_only: discord.ui.Checkbox[Any] | None = None
         if new.also_transcribes:
-            hint = t.plain("Otherwise voice notes are sent to this service too, if that slot is empty.")
+            hint = (
+                t.plain("Otherwise members' voice notes are sent to this service too, if no other transcribes.")
+                if self.scope is Scope.SERVER
+                else t.plain("Otherwise your voice notes are sent to this service too, if no other transcribes.")
+            )
             voices_only = form.field(t.plain("Voices only"), discord.ui.Checkbox(), hint)
 
         async def submit(submitted: Interaction) -> None:
-            owner = owner_of(submitted, self.scope)
+            owner = self.served_owner(submitted)
             await think(submitted)
-            connection, filled = await submitted.client.services.connections.add(
-                owner,
-                new,
-                await form.key(),
-                submitted.user.id,
-                voices_only=bool(voices_only and voices_only.value),
+            added = await submitted.client.services.connections.add(
+                owner, new, await form.key(), submitted.user.id, voices_only=bool(voices_only and voices_only.value)
             )
             await self.log(submitted, phrase("added the provider {name}", name=new.provider.label))
-            slots = (
-                t("It now serves: {slots}.", slots=t.join(slot.value for slot in filled))
-                if filled
-                else t(
-                    "No slot was changed. Use `/{command} slot set` to put it in one.",
-                    command=self.command_name,
-                )
-            )
-            await answer(
-                submitted,
-                t("Added {name}.", name=new.provider.label),
-                slots,
-                *await self._warning(submitted, owner, connection),
-            )
+            await answer(submitted, *self._outcome(t, added), *await self._warning(submitted, owner, added.connection))
 
         await form.open(interaction, submit)
 
+    def _outcome(self, t: Wording, added: Added) -> Iterator[str]:
+        name = PROVIDERS[added.connection.provider].label
+        yield t("Added {name}.", name=name) if added.is_new else t("Added {name} again.", name=name)
+        if added.filled:
+            yield t("It now serves: {slots}.", slots=t.join(slot.value for slot in added.filled))
+        if added.taken:
+            yield t(
+                "Already filled, and left alone: {slots}. Change that with `/{command} slot set`.",
+                slots=t.join(slot.value for slot in added.taken),
+                command=self.command_name,
+            )
+
     @app_commands.command(name="list", description="Show the services that have been added")
     async def show(self, interaction: Interaction) -> None:
-        owner, services, t = (
-            owner_of(interaction, self.scope),
-            interaction.client.services,
-            wording(interaction),
-        )
+        owner, services, t = self.owner(interaction), interaction.client.services, wording(interaction)
         await think(interaction)
         slots, lines = await connections.slots(services.pool, owner.id), []
         for each in await connections.of_owner(services.pool, owner.id):
@@ -165,32 +164,26 @@ class ProviderCommands(ScopedGroup):
             used = [
                 f"{slot} ({model})" if model else slot for slot, (holder, model) in slots.items() if holder == each.id
             ]
-            lines.append(f"- {t('{name}', name=label(each))} · {key} · {t.join(used) or t('in no slot')}")
-        await answer(
-            interaction,
-            *lines or [t("None yet. Add one with `/{command} provider add`.", command=self.command_name)],
-        )
+            lines.append("- " + t.join([label(each), key, t.join(used) or t("in no slot")], " · "))
+        none = t("None yet. Add one with `/{command} provider add`.", command=self.command_name)
+        await answer(interaction, *lines or [none])
 
     @app_commands.command(description="Replace a service's key")
     @app_commands.describe(provider="A service that has been added")
     @app_commands.autocomplete(provider=ScopedGroup.added)
     async def rekey(self, interaction: Interaction, provider: str) -> None:
-        _, connection = await self.find(interaction, provider)
+        known = interaction.client.services.connections
+        connection = await known.find(self.served_owner(interaction), provider)
         t, kind = wording(interaction), PROVIDERS[connection.provider]
         form = _KeyForm(t.plain, kind)
 
         async def submit(submitted: Interaction) -> None:
-            owner = owner_of(submitted, self.scope)
+            owner = self.served_owner(submitted)
             await think(submitted)
-            saved = await submitted.client.services.connections.rekey(
-                owner, connection, await form.key(), submitted.user.id
-            )
+            saved = await known.rekey(owner, connection, await form.key(), submitted.user.id)
             await self.log(submitted, phrase("replaced the key of {name}", name=kind.label))
-            await answer(
-                submitted,
-                t("The key of {name} is replaced.", name=kind.label),
-                *await self._warning(submitted, owner, saved),
-            )
+            done = t("The key of {name} is replaced.", name=kind.label)
+            await answer(submitted, done, *await self._warning(submitted, owner, saved))
 
         await form.open(interaction, submit)
 
@@ -198,45 +191,29 @@ class ProviderCommands(ScopedGroup):
     @app_commands.describe(provider="A service that has been added")
     @app_commands.autocomplete(provider=ScopedGroup.added)
     async def test(self, interaction: Interaction, provider: str) -> None:
+        owner, services = self.served_owner(interaction), interaction.client.services
         await think(interaction)
-        owner, connection = await self.find(interaction, provider)
-        services, profile, t = (
-            interaction.client.services,
-            await profile_of(interaction),
-            wording(interaction),
-        )
-        findings = [
-            await services.probe.test(profile, each) for each in await services.connections.targets(owner, connection)
-        ]
-        lines = [finding_line(t, each) for each in findings] or await self._warning(interaction, owner, connection)
-        await answer(
-            interaction,
-            *lines or [t("It can be reached, but it is in no slot.")],
-            buttons=finding_buttons(t, findings),
-        )
+        connection = await services.connections.find(owner, provider)
+        if targets := await services.connections.targets(owner, connection):
+            await answer_with_findings(interaction, await services.probe.test(await profile_of(interaction), targets))
+        else:
+            unused = wording(interaction)("It can be reached, but it is in no slot.")
+            await answer(interaction, *await self._warning(interaction, owner, connection) or [unused])
 
     @app_commands.command(description="Remove a service and its key, and clear the slots it fills")
     @app_commands.describe(provider="A service that has been added")
     @app_commands.autocomplete(provider=ScopedGroup.added)
     async def remove(self, interaction: Interaction, provider: str) -> None:
+        owner, known, t = self.owner(interaction), interaction.client.services.connections, wording(interaction)
         await think(interaction)
-        _, connection = await self.find(interaction, provider)
-        await interaction.client.services.connections.remove(connection)
+        connection = await known.find(owner, provider)
+        await known.remove(connection)
         name = PROVIDERS[connection.provider].label
         await self.log(interaction, phrase("removed the provider {name}", name=name))
-        await answer(
-            interaction,
-            wording(interaction)("Removed {name}, and cleared the slots that it filled.", name=name),
-        )
+        await answer(interaction, t("Removed {name}, and cleared the slots that it filled.", name=name))
 
     async def _warning(self, interaction: Interaction, owner: Owner, connection: Connection) -> list[str]:
-        failure = await interaction.client.services.connections.problem(owner, connection)
+        t, failure = wording(interaction), await interaction.client.services.connections.problem(owner, connection)
         if failure is None:
             return []
-        return [
-            wording(interaction)(
-                "⚠️ A check failed: {why}. {remedy}",
-                why=FAILURES[failure],
-                remedy=remedy(failure, self.command_name),
-            )
-        ]
+        return [t("⚠️ A check failed: {why}. {remedy}", why=FAILURES[failure], remedy=remedy(failure, self.scope))]

@@ -5,16 +5,14 @@ from typing import Literal
 
 from discord import app_commands
 
-from bot.generation.stock_voices import quickly
 from bot.messages.wording import Refusal, phrase
-from bot.speech.contracts import Option, Slot
+from bot.speech.contracts import Slot
 from bot.speech.providers.registry import PROVIDERS
-from bot.speech.words import name_key
 from bot.targets.target import Scope
 from cogs.common.answers import answer, choices, think
 from cogs.common.context import Interaction, wording
 from cogs.common.options import Choices
-from cogs.common.providers import ScopedGroup, owner_of
+from cogs.common.providers import ModelName, ScopedGroup
 from db import connections
 
 SlotName = Literal["transcription", "voice-design", "voice-clone", "chat"]
@@ -24,18 +22,11 @@ class SlotCommands(ScopedGroup):
     def __init__(self, scope: Scope) -> None:
         super().__init__(scope, "slot", "Which service and model does each job")
 
-    async def _catalogue(self, interaction: Interaction, provider: str, slot: str) -> list[Option]:
-        services = interaction.client.services
-        owner, connection = await self.find(interaction, provider)
-        return await quickly(
-            services.speech.providers.models(services.connections.endpoint(owner, connection), Slot(slot))
-        )
-
     async def _models(self, interaction: Interaction, typed: str) -> Choices:
-        with suppress(Refusal, ValueError):
-            catalogue = await self._catalogue(
-                interaction, interaction.namespace.provider or "", interaction.namespace.slot
-            )
+        known, given = interaction.client.services.connections, interaction.namespace
+        with suppress(Refusal, ValueError):  # the other options may be missing or half typed
+            owner = self.served_owner(interaction)
+            catalogue = await known.catalogue(owner, await known.find(owner, given.provider or ""), Slot(given.slot))
             return choices(typed, ((each.id, each.name) for each in catalogue))
         return []
 
@@ -45,29 +36,21 @@ class SlotCommands(ScopedGroup):
     )
     @app_commands.autocomplete(provider=ScopedGroup.added, model=_models)
     async def fill(
-        self,
-        interaction: Interaction,
-        slot: SlotName,
-        provider: str,
-        model: app_commands.Range[str, 1, 200] | None = None,
+        self, interaction: Interaction, slot: SlotName, provider: str, model: ModelName | None = None
     ) -> None:
+        owner, known, t = self.served_owner(interaction), interaction.client.services.connections, wording(interaction)
         await think(interaction)
-        _, connection = await self.find(interaction, provider)
-        if model:
-            listed = await self._catalogue(interaction, provider, slot)
-            model = next(
-                (each.id for each in listed if name_key(model) in (name_key(each.id), name_key(each.name))),
-                model,
-            )
-        chosen = await interaction.client.services.connections.set_slot(connection, Slot(slot), model)
-        name = f"{PROVIDERS[connection.provider].label} {chosen}".strip()
+        connection = await known.find(owner, provider)
+        chosen, is_unlisted = await known.set_slot(owner, connection, Slot(slot), model or "")
+        name = PROVIDERS[connection.provider].label + (f" ({chosen})" if chosen else "")
         await self.log(interaction, phrase("set the {slot} slot to {name}", slot=slot, name=name))
-        await answer(interaction, wording(interaction)("The {slot} slot now uses {name}.", slot=slot, name=name))
+        doubt = t("⚠️ That model is not on its list. Try it with `/{command} provider test`.", command=self.command_name)
+        await answer(interaction, t("The {slot} slot now uses {name}.", slot=slot, name=name), *[doubt] * is_unlisted)
 
     @app_commands.command(description="Empty a slot")
     @app_commands.describe(slot="The job")
     async def clear(self, interaction: Interaction, slot: SlotName) -> None:
-        owner = owner_of(interaction, self.scope)
+        owner = self.owner(interaction)
         await think(interaction)
         await connections.clear_slot(interaction.client.services.pool, owner.id, slot)
         await self.log(interaction, phrase("cleared the {slot} slot", slot=slot))

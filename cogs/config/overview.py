@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from discord import app_commands
+from discord import Thread, app_commands
 
 from bot.administration.panels import order_lines
 from bot.administration.usage import usage_view
@@ -15,9 +15,10 @@ from bot.settings import Settings
 from bot.speech.contracts import Slot
 from bot.speech.language import language_name
 from cogs.common.answers import answer, answer_with, think
-from cogs.common.context import Interaction, managed_server, place_of, wording
+from cogs.common.context import Interaction, managed_server, permissions_in, place_of, wording
 from cogs.common.options import Commands
-from cogs.common.providers import finding_buttons, finding_line
+from cogs.common.providers import answer_with_findings
+from cogs.config.choices import role_list
 from db import preferences
 
 _MAX_CHANNEL_LINES = 40
@@ -32,21 +33,13 @@ async def _server_profile(interaction: Interaction) -> Profile:
 
 
 def _rules(t: Wording, rules: dict[str, Any]) -> Markup:
-    shown = {
-        name: {True: "on", False: "off"}.get(value, value) for name, value in rules.items() if name != "persona_id"
-    }
-    return t.join(
-        [Markup(f"`{name}`: {value}") for name, value in shown.items()]
-        + [t("has a persona")] * bool(rules.get("persona_id"))
-    )
-
-
-def _roles(t: Wording, roles: tuple[int, ...], default: str) -> Markup:
-    return Markup(" ".join(f"<@&{each}>" for each in roles if each) or (t("managers only") if roles else default))
+    options = t.settings({name: value for name, value in rules.items() if name != "persona_id"})
+    return t.join(filter(None, [options, rules.get("persona_id") and t("has a persona")]))
 
 
 def _choices(t: Wording, settings: Settings, profile: Profile) -> list[str]:
     server, yes_no = profile.server, {True: t("yes"), False: t("no")}
+    server_id = profile.place.server_id or 0
     cooldown = settings.cooldown_seconds if server.cooldown_seconds is None else server.cooldown_seconds
     return [
         t(
@@ -69,20 +62,16 @@ def _choices(t: Wording, settings: Settings, profile: Profile) -> list[str]:
         ),
         t(
             "Generate: {generate} · Design: {design} · Clone: {clone}",
-            generate=_roles(t, server.generate_roles, t("everyone")),
-            design=_roles(t, server.design_roles, t("everyone")),
-            clone=_roles(t, server.clone_roles, t("managers only")),
+            generate=role_list(server_id, server.generate_roles, open_by_default=True),
+            design=role_list(server_id, server.design_roles, open_by_default=True),
+            clone=role_list(server_id, server.clone_roles, open_by_default=False),
         ),
     ]
 
 
 @app_commands.command(description="The order of services in effect, their health, and this server's settings")
 async def show(interaction: Interaction) -> None:
-    profile, services, t = (
-        await _server_profile(interaction),
-        interaction.client.services,
-        wording(interaction),
-    )
+    profile, services, t = await _server_profile(interaction), interaction.client.services, wording(interaction)
     lines: list[str] = [t("-# A member's own service, if they have one, always comes first.")]
     for slot in Slot:
         denial = services.speech.order.why_not_more(profile, slot)
@@ -99,11 +88,7 @@ async def show(interaction: Interaction) -> None:
 
 @app_commands.command(description="Try each service for real, and check my permissions in this channel")
 async def test(interaction: Interaction) -> None:
-    profile, services, t = (
-        await _server_profile(interaction),
-        interaction.client.services,
-        wording(interaction),
-    )
+    profile, services, t = await _server_profile(interaction), interaction.client.services, wording(interaction)
     unused = "send_messages" if profile.place.parent_id else "send_messages_in_threads"
     lacking = missing(interaction.app_permissions, [name for name in INVITED if name != unused])
     lines = [
@@ -115,22 +100,24 @@ async def test(interaction: Interaction) -> None:
         lines.append(
             t("The operator runs me without the Message Content intent, so notes here are transcribed only on request.")
         )
-    findings = []
-    for target in services.speech.order.of(profile, *Slot):
-        if target.is_builtin and not services.settings.worker:
-            lines.append(
-                t(
-                    "The built-in {slot} engine runs on other machines, so I cannot try it from here.",
-                    slot=target.slot.value,
-                )
-            )
-        else:
-            findings.append(await services.probe.test(profile, target))
-    await answer(
-        interaction,
-        *lines,
-        *(finding_line(t, each) for each in findings),
-        buttons=finding_buttons(t, findings),
+    if (log_id := profile.server.log_channel_id) and not _may_post_in(interaction, log_id):
+        lines.append("❌ " + t("I cannot post in the log channel, {channel}.", channel=channel_mention(log_id)))
+    targets = services.speech.order.of(profile, *Slot)
+    if not services.settings.worker and any(each.is_builtin for each in targets):
+        lines.append(t("The built-in engines run on other machines, so I cannot try them from here."))
+        targets = [each for each in targets if not each.is_builtin]
+    if not services.speech.listener.targets(profile):
+        lines.append("❌ " + t(services.speech.listener.no_target(profile).phrase))
+    await answer_with_findings(interaction, await services.probe.test(profile, targets), *lines)
+
+
+def _may_post_in(interaction: Interaction, channel_id: int) -> bool:
+    guild = interaction.guild
+    if not (guild and (channel := guild.get_channel_or_thread(channel_id))):
+        return False
+    granted = permissions_in(channel, guild.me)
+    return granted.view_channel and (
+        granted.send_messages_in_threads if isinstance(channel, Thread) else granted.send_messages
     )
 
 

@@ -84,7 +84,10 @@ class Adapter:
     async def model_or_first(self, slot: Slot) -> str:
         if self.model:
             return self.model
-        listed = await self.cached(f"{slot} models", lambda: self.models(slot))
+        try:
+            listed = await self.cached(f"{slot} models", lambda: self.models(slot))
+        except FaultError:  # a gateway may refuse every route but the one that does the work
+            return ""
         return listed[0].id if listed else ""
 
     async def voices(self) -> list[Option]:

@@ -74,10 +74,7 @@ class Deepgram(Adapter):
         if language := only_language(hints):
             params.append(("language", language))
         elif self._is_hosted and is_nova_3 and (streaming or (languages and set(languages) <= _MULTILINGUAL)):
-            params += [
-                ("language", "multi"),
-                *(("language_hint", c) for c in languages if c in _MULTILINGUAL),
-            ]
+            params += [("language", "multi"), *(("language_hint", c) for c in languages if c in _MULTILINGUAL)]
         elif not streaming:
             params.append(("detect_language", "true"))
         # A colon would be read as a weight.

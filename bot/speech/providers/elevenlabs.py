@@ -60,8 +60,7 @@ class ElevenLabs(Adapter):
             async def send(upload: "Upload") -> Answer:
                 file = (upload.filename, upload.data, upload.mime)
                 return await self._privately(
-                    "transcription",
-                    lambda sdk, **more: sdk.speech_to_text.convert(file=file, **chosen, **more),
+                    "transcription", lambda sdk, **more: sdk.speech_to_text.convert(file=file, **chosen, **more)
                 )
 
             return await self.send_audio(clip, send)
@@ -84,11 +83,7 @@ class ElevenLabs(Adapter):
         if not isinstance(request.voice, StockVoice):
             raise wrong_source(self.provider)
         voice = await self._voice(request.voice.voice_id)
-        fields: dict[str, Any] = {
-            "text": request.text,
-            "model_id": self.model,
-            "output_format": "mp3_44100_128",
-        }
+        fields: dict[str, Any] = {"text": request.text, "model_id": self.model, "output_format": "mp3_44100_128"}
         if request.expressiveness:
             steps = _V3_STABILITY if "v3" in self.model else _STABILITY
             fields["voice_settings"] = {"stability": steps[request.expressiveness]}
@@ -167,11 +162,7 @@ class ElevenLabs(Adapter):
         async def carry(request: httpx.Request) -> httpx.Response:
             headers = {k: v for k, v in request.headers.items() if k not in ("accept-encoding", "host")}
             answer = await self.request(
-                request.method,
-                str(request.url),
-                headers=headers,
-                data=request.content or None,
-                limit=MAX_AUDIO_BYTES,
+                request.method, str(request.url), headers=headers, data=request.content or None, limit=MAX_AUDIO_BYTES
             )
             raise _Answered(answer)
 
@@ -213,6 +204,7 @@ PROVIDER = Provider(
             ("eleven_v3", "eleven_v4", "eleven_v4_turbo", "eleven_multilingual_v2", "eleven_flash_v2_5"),
             "eleven",
             VoiceAbilities(frozenset({SourceKind.STOCK}), expressiveness=True),
+            tags_pattern="eleven_v[3-9]",
         ),
     },
     base="https://api.elevenlabs.io",

@@ -10,17 +10,7 @@ from bot.speech.errors import Failure, SpeechError
 from bot.speech.providers.answers import amount
 
 _CODE_FIELDS = {"code", "status", "type", "reason", "limit_source", "err_code", "category", "error"}
-_MESSAGE_FIELDS = {
-    "message",
-    "msg",
-    "err_msg",
-    "detail",
-    "details",
-    "error",
-    "error_description",
-    "loc",
-    "raw",
-}
+_MESSAGE_FIELDS = {"message", "msg", "err_msg", "detail", "details", "error", "error_description", "loc", "raw"}
 _ECHOED_FIELDS = {"input", "flagged_input"}
 _QUOTA_CODES = re.compile(r"insufficient_(quota|credits)|credit_balance|(spend|usage)_limit|quota_exceeded")
 _REFUSAL_CODES = {"content_policy_violation", "content_filter", "moderation_blocked"}

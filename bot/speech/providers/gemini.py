@@ -23,11 +23,7 @@ class Gemini(Google):
         config = {"transcription_config": {name: value for name, value in fields.items() if value}}
 
         async def send(upload: "Upload") -> tuple[list[Any], int | None]:
-            audio = {
-                "type": "audio",
-                "data": base64.b64encode(upload.data).decode(),
-                "mime_type": upload.mime,
-            }
+            audio = {"type": "audio", "data": base64.b64encode(upload.data).decode(), "mime_type": upload.mime}
             return await self._interact(audio, "text", generation_config=config)
 
         parts, tokens = await self.send_audio(clip, send)

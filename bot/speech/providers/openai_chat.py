@@ -30,7 +30,7 @@ class OpenAIChat(OpenAIStyle):
     async def complete(
         self, messages: Sequence[Mapping[str, Any]], tools: Sequence[Mapping[str, Any]] = ()
     ) -> ChatAnswer:
-        if self.host in HOSTED and not self.model:
+        if not self.model and self.provider.needs_model(self.typed_url):
             raise SpeechError(Failure.MODEL, "This service has many models at many prices. Name one.")
         body: dict[str, Any] = {"messages": [dict(message) for message in messages]}
         if model := await self.model_or_first(Slot.CHAT):
@@ -85,4 +85,5 @@ PROVIDER = Provider(
     url="required",
     key_required=False,
     routes=ROUTES,
+    hosts_without_default=HOSTED,
 )

@@ -60,11 +60,7 @@ class OpenAICompatible(OpenAIStyle):
         return answer
 
     async def _ask_whisper_cpp(self, url: str, clip: "Clip", hints: Hints) -> Answer:
-        fields = [
-            ("response_format", "json"),
-            ("language", only_language(hints) or "auto"),
-            ("prompt", prompt(hints)),
-        ]
+        fields = [("response_format", "json"), ("language", only_language(hints) or "auto"), ("prompt", prompt(hints))]
         return await self._post(url, await clip.upload(accepts=("wav",)), fields)
 
     async def _ask_openai(self, clip: "Clip", hints: Hints) -> Answer:

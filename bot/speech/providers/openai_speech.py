@@ -2,16 +2,7 @@
 
 import asyncio
 
-from bot.speech.contracts import (
-    Option,
-    Slot,
-    SourceKind,
-    Speech,
-    SpeechRequest,
-    StockVoice,
-    Usage,
-    VoiceAbilities,
-)
+from bot.speech.contracts import Option, Slot, SourceKind, Speech, SpeechRequest, StockVoice, Usage, VoiceAbilities
 from bot.speech.language import detect_language
 from bot.speech.providers.adapter import naming, wrong_source
 from bot.speech.providers.answers import MAX_AUDIO_BYTES, Answer, each, options

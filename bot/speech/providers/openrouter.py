@@ -182,14 +182,13 @@ PROVIDER = Provider(
     {
         Slot.TRANSCRIPTION: Role(("openai/whisper-large-v3", "google/chirp-3"), "transcri|asr|stt"),
         Slot.VOICE_DESIGN: Role(
-            ("bytedance-seed/seed-audio-1-0",),
-            _SEED,
-            VoiceAbilities(frozenset({SourceKind.DESIGN}), direction=True),
+            ("bytedance-seed/seed-audio-1-0",), _SEED, VoiceAbilities(frozenset({SourceKind.DESIGN}), direction=True)
         ),
         Slot.VOICE_CLONE: Role(
             ("fish-audio/s2.1-pro", "fish-audio/s2.1-pro-free:free"),
             "fish-audio|tts",
             VoiceAbilities(frozenset({SourceKind.CLONE}), direction=True),
+            tags_pattern="fish-audio/s[2-9]",
         ),
     },
     base="https://openrouter.ai/api/v1",

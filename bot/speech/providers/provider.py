@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
+
+from yarl import URL
 
 from bot.speech.contracts import Slot, VoiceAbilities
 
@@ -18,6 +20,7 @@ class Role:
     models: tuple[str, ...] = ()  # the default first; none when the server chooses
     pattern: str = ""  # tells that a typed model belongs to this slot
     abilities: VoiceAbilities = field(default=VoiceAbilities(frozenset()))
+    tags_pattern: str = "(?!)"  # the models that act directions in brackets
 
     @property
     def default(self) -> str:
@@ -37,10 +40,14 @@ class Provider:
     versioned: bool = True  # the routes are under /v1
     schemes: tuple[str, ...] = ("http", "https")
     choose_slots: Callable[[str], Mapping[Slot, str]] | None = None
+    hosts_without_default: tuple[str, ...] = ()  # they have many models at many prices, so none is picked unasked
 
     @property
     def serves(self) -> frozenset[Slot]:
         return frozenset(self.roles)
+
+    def needs_model(self, url: str | None) -> bool:
+        return URL(url or self.base).host in self.hosts_without_default
 
     def slots(self, model: str = "") -> Mapping[Slot, str]:
         """The slots that a new connection fills, and the model for each."""
@@ -56,4 +63,5 @@ class Provider:
 
     def abilities(self, slot: Slot, model: str = "") -> VoiceAbilities:
         excluded = self.choose_slots is not None and slot not in self.slots(model)
-        return (Role() if excluded else self.roles.get(slot, Role())).abilities
+        role = Role() if excluded else self.roles.get(slot, Role())
+        return replace(role.abilities, tags=bool(re.search(role.tags_pattern, model or role.default, re.I)))

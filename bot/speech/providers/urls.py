@@ -54,8 +54,7 @@ def _parse(provider: Provider, text: str) -> URL:
         url = URL()
     if url.user is not None or url.password is not None or url.query_string:
         raise SpeechError(
-            Failure.INPUT,
-            "Leave passwords, keys and anything after ? out of the URL. The key goes in the form.",
+            Failure.INPUT, "Leave passwords, keys and anything after ? out of the URL. The key goes in the form."
         )
     host = url.raw_host or ""
     if len(text) > 500 or re.search(r"[\s\\]", text) or not re.fullmatch(r"[\w.:%-]+", host):

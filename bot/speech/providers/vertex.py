@@ -54,8 +54,7 @@ class Vertex(Google):
         account = {name: find(str, file, name) or "" for name in _ACCOUNT_FIELDS}
         if not all(re.fullmatch(pattern, account[name]) for name, pattern in _ACCOUNT_FIELDS.items()):
             raise SpeechError(
-                Failure.INPUT,
-                "Vertex needs the whole text of a service account's JSON key file, from { to }.",
+                Failure.INPUT, "Vertex needs the whole text of a service account's JSON key file, from { to }."
             )
         return json.dumps(account)
 
@@ -133,13 +132,7 @@ def _assertion(account: dict[str, str]) -> str:
     from google.auth import crypt, jwt
 
     now = int(time.time())
-    claims = {
-        "iss": account["client_email"],
-        "aud": TOKEN_URL,
-        "scope": _SCOPE,
-        "iat": now,
-        "exp": now + 3600,
-    }
+    claims = {"iss": account["client_email"], "aud": TOKEN_URL, "scope": _SCOPE, "iat": now, "exp": now + 3600}
     try:
         signer = crypt.RSASigner.from_service_account_info(account)  # type: ignore[no-untyped-call]
         return str(jwt.encode(signer, claims).decode())  # type: ignore[no-untyped-call]

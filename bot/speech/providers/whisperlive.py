@@ -14,6 +14,7 @@ import aiohttp
 
 from bot.speech.contracts import Hints, OnText, Slot, Transcript
 from bot.speech.errors import Failure, SpeechError
+from bot.speech.glance import with_speech
 from bot.speech.pieces import speech_pieces
 from bot.speech.providers.adapter import Adapter
 from bot.speech.providers.answers import amount, each, find, malformed
@@ -151,7 +152,7 @@ async def _settle(socket: aiohttp.ClientWebSocketResponse, heard: _Heard, speech
 
 async def _pieces(clip: "Clip") -> "list[Clip]":
     if clip.duration <= PIECE_SECONDS:
-        return [clip]
+        return [await with_speech(clip)]
     pieces = speech_pieces(clip.recording, start=clip.start, end=clip.end, max_seconds=PIECE_SECONDS)
     return [piece async for piece in pieces]
 

@@ -203,8 +203,7 @@ async def test_a_refusal_of_both_formats_moves_on(start, clip, kind):
 
 
 @pytest.mark.parametrize(
-    "kind",
-    [services.ElevenLabs, services.Groq, services.Speaches, services.Deepgram, services.WhisperLiveKit],
+    "kind", [services.ElevenLabs, services.Groq, services.Speaches, services.Deepgram, services.WhisperLiveKit]
 )
 async def test_low_confidence_is_uncertain(start, clip, kind):
     assert (await (await start(kind(confidence=0.2))).write_down(clip)).uncertain

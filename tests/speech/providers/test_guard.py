@@ -96,10 +96,7 @@ async def test_the_guard_acts_on_the_connection_itself(kind, clip):
     ],
 )
 async def test_the_operator_can_allow_a_host_but_never_for_a_member(entry, host, is_allowed):
-    async with (
-        Speaches(models=("whisper",)) as service,
-        providers(entry.format(port=service.port)) as guarded,
-    ):
+    async with Speaches(models=("whisper",)) as service, providers(entry.format(port=service.port)) as guarded:
         url = f"http://{host}:{service.port}"
         if is_allowed:
             assert await guarded.models(service.endpoint(url=url), Slot.TRANSCRIPTION)

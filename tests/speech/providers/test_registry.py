@@ -28,11 +28,7 @@ def test_only_openai_chat_serves_chat():
         ("elevenlabs", "", {"transcription": "scribe_v2", "voice-clone": "eleven_v3"}),
         ("elevenlabs", " Eleven_V4 ", {"transcription": "scribe_v2", "voice-clone": "eleven_v4"}),
         ("elevenlabs", "scribe_v9", {"transcription": "scribe_v9", "voice-clone": "eleven_v3"}),
-        (
-            "gemini",
-            "gemini-9-tts",
-            {"transcription": "gemini-3.5-transcribe", "voice-design": "gemini-9-tts"},
-        ),
+        ("gemini", "gemini-9-tts", {"transcription": "gemini-3.5-transcribe", "voice-design": "gemini-9-tts"}),
         ("openai-compatible", "Systran/Whisper", {"transcription": "Systran/Whisper"}),
         ("openai-speech", "", {"voice-clone": ""}),
         ("tts-clone", "", {"voice-design": "auto", "voice-clone": "auto"}),
@@ -42,6 +38,19 @@ def test_only_openai_chat_serves_chat():
 )
 def test_a_typed_model_goes_to_its_slot(name, model, slots):
     assert PROVIDERS[name].slots(model) == slots
+
+
+@pytest.mark.parametrize(
+    ("name", "model", "acts_tags"),
+    [
+        ("elevenlabs", "", True),
+        ("elevenlabs", "eleven_flash_v2_5", False),
+        ("openrouter", "fish-audio/s2.1-pro", True),
+        ("tts-clone", "auto", False),
+    ],
+)
+def test_tags_are_for_the_models_that_act_them(name, model, acts_tags):
+    assert PROVIDERS[name].abilities(Slot.VOICE_CLONE, model).tags is acts_tags
 
 
 def test_a_mode_limits_the_abilities():

@@ -100,10 +100,7 @@ async def test_an_openrouter_model_that_always_collects_data_is_left_to_the_acco
 
 async def test_openrouters_catalogue_is_by_ability(start):
     service = await start(services.OpenRouter())
-    assert await model_ids(service, Slot.VOICE_CLONE) == [
-        "fish-audio/s2.1-pro",
-        "fish-audio/s2.1-pro-free:free",
-    ]
+    assert await model_ids(service, Slot.VOICE_CLONE) == ["fish-audio/s2.1-pro", "fish-audio/s2.1-pro-free:free"]
     assert await model_ids(service, Slot.VOICE_DESIGN) == ["bytedance-seed/seed-audio-1-0"]
     assert await model_ids(service, Slot.CHAT) == []
     assert service.providers.voice_store(service.endpoint()) is None

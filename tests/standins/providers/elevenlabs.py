@@ -22,10 +22,7 @@ class ElevenLabs(StandIn):
             Failure.RATE_LIMIT: (429, _error("rate_limit_error", "concurrent_limit_exceeded", "Too many.")),
             Failure.SERVER: (503, _error("service_unavailable", "maintenance", "Down for maintenance.")),
             Failure.MODEL: (400, _error("validation_error", "model_not_found", "No such model.")),
-            Failure.VOICE: (
-                404,
-                _error("not_found", "voice_not_found", "A voice with that ID was not found."),
-            ),
+            Failure.VOICE: (404, _error("not_found", "voice_not_found", "A voice with that ID was not found.")),
             Failure.REJECTED: (400, _error("validation_error", "invalid_parameters", "Out of range.")),
         }
     )

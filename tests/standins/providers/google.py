@@ -164,11 +164,7 @@ class Gemini(_Google):
         else:
             self.require(body.get("response_format") == {"type": "audio"}, "This model only speaks.")
             self.voice(config["speech_config"][0]["voice"])
-            output = {
-                "type": "audio",
-                "mime_type": self.audio_type,
-                "data": base64.b64encode(self.audio).decode(),
-            }
+            output = {"type": "audio", "mime_type": self.audio_type, "data": base64.b64encode(self.audio).decode()}
         steps = [
             {"type": "thought", "content": [{"type": "text", "text": "Listening."}]},
             {"type": "model_output", "content": [output]},
@@ -223,11 +219,7 @@ class Vertex(_Google):
 
     def routes(self):
         generate = f"{self.prefix}/publishers/google/models/{{model}}:generateContent"
-        return [
-            *super().routes(),
-            ("POST", generate, self.generate, True),
-            ("POST", "/token", self.token, False),
-        ]
+        return [*super().routes(), ("POST", generate, self.generate, True), ("POST", "/token", self.token, False)]
 
     def is_authorized(self, request):
         token = request.headers.get("Authorization", "").removeprefix("Bearer ")

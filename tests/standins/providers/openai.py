@@ -13,10 +13,7 @@ def openai_error(message, kind="invalid_request_error", code=None):
 
 OPENAI_ERRORS = {
     Failure.KEY: (401, openai_error("Incorrect API key provided.", code="invalid_api_key")),
-    Failure.QUOTA: (
-        429,
-        openai_error("You exceeded your quota.", "insufficient_quota", "insufficient_quota"),
-    ),
+    Failure.QUOTA: (429, openai_error("You exceeded your quota.", "insufficient_quota", "insufficient_quota")),
     Failure.RATE_LIMIT: (429, openai_error("Rate limit reached.", "requests", "rate_limit_exceeded")),
     Failure.SERVER: (500, openai_error("The server had an error.", "server_error")),
     Failure.MODEL: (404, openai_error("The model `x` does not exist.", code="model_not_found")),
@@ -55,12 +52,7 @@ class _Transcriptions(StandIn):
             return {"text": text}
         segment = {"start": 0, "end": seconds, "text": f" {text}", "avg_logprob": math.log(self.confidence)}
         language = {"en": "english", "de": "German"}.get(self.language, self.language)
-        return {
-            "text": text,
-            "language": language,
-            "duration": seconds,
-            "segments": [segment] if text else [],
-        }
+        return {"text": text, "language": language, "duration": seconds, "segments": [segment] if text else []}
 
 
 class OpenAI(_Transcriptions):
