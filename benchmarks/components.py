@@ -39,5 +39,5 @@ async def hosted_note(folder: Path) -> list[Row]:
     return [
         Comparison("Processor time for a hosted note", "TomoriBot's MP3 step", figures.bot, figures.peer, 2),
         Figure("The database's processor time for that note", figures.database, "s"),
-        Figure("Memory of the bot with the built-in engines off", figures.megabytes, "MB", 250),
+        Figure("Memory of the bot with the built-in engines off", figures.resident_megabytes, "MB", 250),
     ]

@@ -27,6 +27,7 @@ from tests.sounds import spoken
 from tests.standins.providers import Kokoro, Speaches
 
 START_SECONDS = 500  # the first start on a machine prepares the models
+_HANDLERS = ("discord.py: on_", "CommandTree-invoker", "discord-ui-modal-dispatch")  # discord.py's names for tasks
 QUICK = {"settle_seconds": 0.2, "cooldown_seconds": 0, "drain_seconds": 2, "allowed_private_hosts": "127.0.0.1"}
 
 
@@ -49,6 +50,7 @@ async def until_idle(discord, pool, timeout=30):
         if discord.gateway.connected:
             await discord.gateway.synced()
         await asyncio.sleep(0.05)
+        await discord.until(lambda: not any(task.get_name().startswith(_HANDLERS) for task in asyncio.all_tasks()))
         await discord.until(nothing_to_do, timeout, what="the bot to finish its work")
 
 

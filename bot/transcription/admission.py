@@ -40,6 +40,7 @@ def _declared(attachment: Attachment) -> Media | None:
 def is_wanted(rules: Rules, media: Media) -> bool:
     """Whether this is transcribed without being asked for."""
     switches = {Media.VOICE: rules.voice_notes, Media.AUDIO: rules.audio_files, Media.VIDEO: rules.videos}
+    switches[Media.EITHER] = rules.audio_files or rules.videos
     return rules.mode is Mode.AUTOMATIC and switches[media]
 
 
@@ -61,10 +62,10 @@ class Admission:
     async def _media(self, attachment: Attachment) -> Media | None:
         if (declared := _declared(attachment)) or attachment.has_picture or not attachment.size:
             return declared
+        if (attachment.content_type or "").lower().startswith("video/"):
+            return Media.EITHER
         head = await self._downloader.head(attachment.url, HEAD_BYTES)
-        if head is None:
-            return Media.VIDEO if (attachment.content_type or "").lower().startswith("video/") else None
-        return Media.AUDIO if sniff(head) else None
+        return Media.AUDIO if head and sniff(head) else None
 
     async def admit(self, incoming: Incoming, found: list[Found], *, late: bool = False) -> None:
         """Safe to repeat: an attachment that is known already is left alone."""

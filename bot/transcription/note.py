@@ -13,6 +13,7 @@ class Media(StrEnum):
     VOICE = "voice"
     AUDIO = "audio"
     VIDEO = "video"
+    EITHER = "either"  # a video's container, which may hold sound alone
 
 
 class Audience(StrEnum):

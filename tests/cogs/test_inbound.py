@@ -90,6 +90,16 @@ async def test_bots_webhooks_documents_and_videos_are_left_alone(bot, discord, g
     assert len(hosted.calls) == 1
 
 
+async def test_with_only_videos_on_the_picture_decides(bot, discord, guild, alice, speech):
+    switches = {"videos": "on", "audio_files": "off"}
+    await (await discord.command(guild.owner, guild.general, "config transcription", **switches)).answer()
+    files = [File(sounds.video(speech, "mkv"), "film.mkv", "video/x-matroska"), File(speech, "a.webm", "video/webm")]
+    film, _ = (discord.send(guild.general, alice, attachments=[file]) for file in files)
+    await bot.idle()
+
+    assert [(post.reference, post.content) for post in discord.posts] == [(film, HEARD)]
+
+
 async def test_a_message_without_audio_costs_no_query(bot, discord, guild, alice, monkeypatch):
     services = bot.services
     for service in (services.admission, services.turns):
