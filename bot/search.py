@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from bot.policy.preferences import MemberPreferences, Privacy
 from db import preferences, transcripts
-from db.pool import Pool
+from db.access import Db
 from db.transcripts import Reach, StoredText
 
 RESULTS = 10
-PAGE = 25
-_MAX_ROUNDS = 8
+PAGE = 15
+_MAX_ROUNDS = 12
 
 
 async def newest_readable(
-    pool: Pool, reach: Reach, words: Sequence[str], may_read_thread: Callable[[int], Awaitable[bool]]
+    db: Db, reach: Reach, words: Sequence[str], may_read_thread: Callable[[int], Awaitable[bool]]
 ) -> list[StoredText]:
     """Up to one more than `RESULTS`, newest first.
 
@@ -22,8 +22,8 @@ async def newest_readable(
     """
     threads: dict[int, bool] = {}
     for _ in range(_MAX_ROUNDS):
-        page = await transcripts.newest(pool, reach, words, PAGE)
-        chosen = await preferences.of_members(pool, [each.user_id for each in page])
+        page = await transcripts.newest(db, reach, words, PAGE)
+        chosen = await preferences.of_members(db, [each.user_id for each in page])
         opted_out = {
             user_id
             for user_id, choices in chosen.items()

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from db.access import Db, Json, row_as
 
 RECENT_WINDOW = 4000
+_FEW_CHANNELS = 10
+_SAMPLE, _RARE_IN_SAMPLE = 1000, 15
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,13 @@ async def _where(db: Db, condition: str, *values: object) -> list[StoredText]:
 
 
 async def save(db: Db, text: StoredText, words: Sequence[str]) -> None:
+    """Its channel and server are indexed as words too, so that a search never reads another server's rows."""
     places = ", ".join(f"${number}" for number in range(2, len(_COLUMNS) + 2))
     replaced = ", ".join(f"{name} = excluded.{name}" for name in [*_COLUMNS, "words"])
     await db.execute(
         f"""INSERT INTO transcripts (words, {", ".join(_COLUMNS)}) VALUES (array_to_tsvector($1), {places})
         ON CONFLICT ({"note_id" if text.note_id else "generation_id"}) DO UPDATE SET {replaced}""",
-        [*words, f"@{text.parent_id or text.channel_id}"],
+        [*words, *(f"@{each}" for each in (text.parent_id or text.channel_id, text.guild_id) if each)],
         *(getattr(text, name) for name in _COLUMNS),
     )
 
@@ -93,7 +96,9 @@ async def newest(db: Db, reach: Reach, words: Sequence[str], limit: int) -> list
     )
     if len(records) == limit:
         return [StoredText(**record) for record in records]
-    places = " | ".join(f"'@{channel_id}'" for channel_id in reach.channel_ids)
+    # The index pays for every channel named, at every match. For a rare word it is cheaper to name the server.
+    by_server = len(reach.channel_ids) > _FEW_CHANNELS and words and await _is_rare(db, reach.guild_id, wanted)
+    places = " | ".join(f"'@{each}'" for each in ([reach.guild_id] if by_server else reach.channel_ids))
     return await _where(
         db,
         f"""id = ANY(ARRAY(
@@ -104,6 +109,16 @@ async def newest(db: Db, reach: Reach, words: Sequence[str], limit: int) -> list
         )) ORDER BY message_id DESC""",
         *(*values, f"{wanted} & ({places})" if words else places),
     )
+
+
+async def _is_rare(db: Db, guild_id: int | None, wanted: str) -> bool:
+    matches: int = await db.fetchval(
+        f"""SELECT count(*) FROM (
+            SELECT words FROM transcripts WHERE guild_id = $1 ORDER BY message_id DESC LIMIT {_SAMPLE}
+        ) latest WHERE words @@ $2::text::tsquery""",
+        *(guild_id, wanted),
+    )
+    return matches <= _RARE_IN_SAMPLE
 
 
 async def expire(db: Db, default_days: int) -> None:

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from bot.speech.words import index_words
 from db import notes, transcripts
 from db.transcripts import StoredText
@@ -25,8 +27,12 @@ def links(text):
     return re.findall(r"https://discord\.com/channels/\S+", text)
 
 
-async def test_accents_case_and_unspaced_scripts_do_not_matter(scene, bob):
+@pytest.mark.parametrize("more_channels", [0, 20])
+async def test_accents_case_and_unspaced_scripts_do_not_matter(scene, guild, bob, more_channels):
+    closed, *_ = (guild.add_channel() for _ in range(1 + more_channels))
+    closed.overwrite(bob, view_channel=False)
     await scene.start()
+    await store(scene, "Café.", closed)
     french = (await scene.note("Rendez-vous au Café Noël, c'est *ça*.")).jump_url
     german, chinese = await store(scene, "Die Straße ist zu."), await store(scene, "我们明天下午在图书馆见面。")
     japanese = await store(scene, "明日は東京駅でコーヒーを飲みます。")
