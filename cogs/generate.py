@@ -1,6 +1,6 @@
 """`/generate voice-message`, its form, and the buttons of its preview and caption."""
 
-from typing import Any, get_args
+from typing import get_args
 
 import discord
 from discord import app_commands
@@ -9,22 +9,14 @@ from bot.client import Earshot
 from bot.generation import personas
 from bot.generation.pipeline import Casting
 from bot.generation.request import UPLOAD, VoiceRequest, persona_of
-from bot.generation.sources import Source, persona_sources
-from bot.messages.parts import Action
+from bot.generation.samples import require_sample_size
+from bot.generation.sources import Source, Step, persona_sources
+from bot.messages.parts import Action, text_file
 from bot.messages.wording import Refusal
 from bot.speech.contracts import Expressiveness
 from cogs.common.answers import answer, think
-from cogs.common.context import (
-    Interaction,
-    asker_of,
-    is_moderator,
-    place_of,
-    profile_of,
-    rights_of,
-    token_of,
-    wording,
-)
-from cogs.common.forms import Form
+from cogs.common.context import Interaction, asker_of, is_moderator, place_of, profile_of, rights_of, token_of, wording
+from cogs.common.forms import MAX_TEXT, Form
 from cogs.common.options import everywhere, owner_id_of, persona_choices, voice_choices
 from cogs.common.speaking import submit
 
@@ -55,7 +47,7 @@ async def voice_message(
     if not needs_form:
         await think(interaction)
     if voice_sample:
-        services.samples.require_size(voice_sample.size)
+        require_sample_size(services.settings, voice_sample.size)
     request = VoiceRequest(
         place=place_of(interaction),
         person=asker_of(interaction),
@@ -80,7 +72,7 @@ async def _open_form(
     profile, steps = await services.voices.check(services.pool, request, rights_of(interaction))
     await services.voices.require_cooled_down(request)
     persona = await persona_of(services.pool, request)
-    usable: dict[Source, Any] = {}
+    usable: dict[Source, Step] = {}
     for source in [*request.own_sources, *(persona_sources(persona) if persona else [])]:
         if plan := speaker.steps(profile, Casting([source], explicit=True, as_persona=persona is not None)):
             usable[source] = plan[0]
@@ -88,18 +80,12 @@ async def _open_form(
     default = sources.index(steps[0].source) if steps[0].source in usable else 0
 
     form = Form(t("Voice message"))
-    script = form.text(
-        t("Script"),
-        value=text and text[:4000],
-        limit=max(settings.max_script_characters, min(len(text or ""), 4000)),
-    )
+    typed = (text or "")[:MAX_TEXT]  # one that is too long is shown whole, to be shortened
+    script = form.text(t("Script"), value=typed, limit=max(settings.max_script_characters, len(typed)))
     chosen = direction = expressiveness = None
     if len(sources) > 1:
-        chosen = form.choice(
-            t("Voice source"),
-            {str(number): t(each.name) for number, each in enumerate(sources)},
-            str(default),
-        )
+        names = {str(number): t(each.name) for number, each in enumerate(sources)}
+        chosen = form.choice(t("Voice source"), names, str(default))
     if any(each.direction for each in abilities):
         direction = form.text(
             t("Direction"), value=request.direction, limit=settings.max_direction_characters, required=False
@@ -120,13 +106,26 @@ async def _open_form(
             }
         )
         # Leaving the persona's own first choice alone keeps its fallback to its other sources.
-        if chosen and chosen.value and (int(chosen.value) != default or request.own_sources):
-            final = final.narrowed_to(sources[int(chosen.value)])
-        if require_consent and final.sample_id is not None:
-            require_consent()
-        await submit(submitted, final, script.value, upload if final.sample_id is not None else None)
+        shown = sources[int(chosen.value)] if chosen and chosen.value else steps[0].source
+        if shown != steps[0].source or (chosen and request.own_sources):
+            final = final.narrowed_to(shown)
+        try:
+            if require_consent and final.sample_id is not None:
+                require_consent()
+            _, current = await services.voices.check(services.pool, final, rights_of(submitted))
+            if current[0].source != shown:
+                raise Refusal("The voice changed while the form was open. Run the command again.")
+            await submit(submitted, final, script.value, upload if final.sample_id is not None else None)
+        except Refusal as refusal:
+            await _hand_back(submitted, refusal, script.value)
 
     await form.open(interaction, on_submit)
+
+
+async def _hand_back(interaction: Interaction, refusal: Refusal, script: str) -> None:
+    """The form has closed, so this is the only copy of what was typed."""
+    t = wording(interaction)
+    await answer(interaction, t(refusal.phrase), t("Your script is attached."), file=text_file("script.txt", script))
 
 
 async def _in_own_channel(interaction: Interaction, generation_id: int) -> None:

@@ -31,8 +31,7 @@ class Generation:
 async def add(db: Db, columns: Json) -> Generation | None:
     """None when a request with this key is known already."""
     record = await db.fetchrow(
-        f"INSERT INTO generations {inserting(columns)} ON CONFLICT DO NOTHING RETURNING *",
-        *columns.values(),
+        f"INSERT INTO generations {inserting(columns)} ON CONFLICT DO NOTHING RETURNING *", *columns.values()
     )
     return row_as(Generation, record)
 
@@ -58,6 +57,12 @@ async def unsent_with_sample(db: Db, sample_id: int) -> list[int]:
         sample_id,
     )
     return [record[0] for record in records]
+
+
+async def answers_among(db: Db, generation_ids: Sequence[int]) -> set[int]:
+    """Those that a conversation turn wrote, rather than a member."""
+    records = await db.fetch("SELECT id FROM generations WHERE id = ANY($1) AND key LIKE 'turn:%'", generation_ids)
+    return {record[0] for record in records}
 
 
 async def ids_of_member(db: Db, user_id: int) -> list[int]:

@@ -61,8 +61,13 @@ async def supplied_by(db: Db, user_id: int) -> list[Sample]:
     return [Sample(**record) for record in records]
 
 
-async def set_transcript(db: Db, sample_id: int, transcript: str) -> None:
-    await db.execute("UPDATE samples SET transcript = $2 WHERE id = $1", sample_id, transcript)
+async def set_transcript(db: Db, sample_id: int, transcript: str, *, replace: bool) -> bool:
+    return bool(
+        await db.fetchval(
+            "UPDATE samples SET transcript = $2 WHERE id = $1 AND ($3 OR transcript IS NULL) RETURNING true",
+            *(sample_id, transcript, replace),
+        )
+    )
 
 
 async def delete(db: Db, sample_id: int, *, withdrawn: bool) -> None:

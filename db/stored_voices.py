@@ -54,10 +54,7 @@ async def find(db: Db, persona_id: int, description: str, credential: str) -> Bi
 
 async def set_remote(db: Db, label: str, remote_id: str, expires_at: datetime | None) -> None:
     await db.execute(
-        "UPDATE stored_voices SET remote_id = $2, expires_at = $3 WHERE label = $1",
-        label,
-        remote_id,
-        expires_at,
+        "UPDATE stored_voices SET remote_id = $2, expires_at = $3 WHERE label = $1", label, remote_id, expires_at
     )
 
 

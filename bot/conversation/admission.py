@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from bot.conversation.turn import TurnDetails
 from bot.delivery.ledger import Sort
+from bot.generation.checks import require_may_post
 from bot.jobs.admission import enqueue, take_place
 from bot.messages.wording import Refusal
 from bot.policy.profile import is_served, load_profile
@@ -37,7 +38,9 @@ class TurnAdmission:
             return
         persona_id = ((answered and answered.identity) or {}).get("persona_id") or profile.rules.persona_id
         stored = details.model_copy(update={"persona_id": persona_id}).model_dump(mode="json")
-        with suppress(Refusal):  # a full queue: someone typing that fast is not waiting for each answer
+        # No answer is paid for where it could not be posted, and whoever fills the queue is not waiting for each.
+        with suppress(Refusal):
+            require_may_post(place, details.rights, voice=False, locale=place.locale)
             async with transaction(self._pool) as db:
                 if turn := await turns.add(db, message_id, place.server_id, place.channel_id, user_id, stored):
                     waiting = await take_place(db, self._settings, place, user_id)

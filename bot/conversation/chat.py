@@ -8,7 +8,7 @@ from bot.messages.markup import storable
 from bot.policy.profile import Profile
 from bot.speech.contracts import ChatAnswer, Slot
 from bot.speech.providers.service import Providers
-from bot.speech.script import without_thoughts as without_thoughts
+from bot.speech.script import without_thoughts
 from bot.targets.chain import Chain, Errand
 from bot.targets.order import Order
 from bot.targets.target import Target
@@ -50,14 +50,8 @@ class ChatModel:
         def charge(answer: ChatAnswer) -> Amount:
             return Amount(characters=len(answer.text) + sum(len(call.arguments) for call in answer.tool_calls))
 
-        errand = Errand(
-            subject,
-            profile,
-            targets,
-            call,
-            Amount(characters=_EXPECTED_CHARACTERS),
-            charge,
-            probing=bool(only),
-        )
+        expected = Amount(characters=_EXPECTED_CHARACTERS)
+        errand = Errand(subject, profile, targets, call, expected, charge, probing=bool(only))
         answer = (await self._chain.run(errand)).result
-        return replace(answer, text=without_thoughts(storable(answer.text)).strip())
+        calls = tuple(replace(each, id=storable(each.id), name=storable(each.name)) for each in answer.tool_calls)
+        return replace(answer, text=without_thoughts(storable(answer.text)).strip(), tool_calls=calls)

@@ -1,20 +1,16 @@
 """Posting a turn's answer, aloud or as text."""
 
-from dataclasses import replace
-
-from discord import Permissions
-
 from bot.conversation.turn import TurnDetails
 from bot.delivery import ledger
 from bot.delivery.ledger import Address, Sort, Way
-from bot.generation.checks import Rights
-from bot.generation.request import VoiceRequest, identity_of
+from bot.generation.posting import as_persona
+from bot.generation.request import VoiceRequest
 from bot.generation.requests import VoiceRequests
 from bot.generation.script import speakable
+from bot.jobs.job import Again
 from bot.messages.parts import Part, long_text, text_file
 from bot.messages.voice import byline
 from bot.messages.wording import Phrase, Refusal, Wording
-from bot.policy.permissions import Standing
 from bot.policy.preferences import ReplyMode
 from bot.policy.profile import Profile
 from bot.policy.word_filter import WordFilter
@@ -28,14 +24,9 @@ FAILURES_BEFORE_SILENCE = 3
 SILENCE_MINUTES = 10
 
 
-def _request(details: TurnDetails, **more: str | None) -> tuple[VoiceRequest, Rights]:
-    request = VoiceRequest(place=details.place, person=details.person, persona_id=details.persona_id).model_copy(
-        update=more
-    )
-    return request, Rights(
-        Standing(Permissions(details.permissions), details.person.role_ids),
-        Permissions(details.bot_permissions),
-    )
+def _request(details: TurnDetails, **more: str | None) -> VoiceRequest:
+    request = VoiceRequest(place=details.place, person=details.person, persona_id=details.persona_id)
+    return request.model_copy(update=more)
 
 
 def _address(turn: Turn, details: TurnDetails, name: str, sort: Sort) -> Address:
@@ -52,50 +43,38 @@ class Replies:
         if details.voice_over or profile.rules.reply_mode is ReplyMode.TEXT:
             return False
         try:
-            await self._voices.check(db, *_request(details))
+            await self._voices.check(db, _request(details), details.rights)
         except Refusal:
             return False
         return not await turns.voice_is_off(db, details.place.channel_id)
 
     async def speak(
-        self,
-        db: Transaction,
-        turn: Turn,
-        details: TurnDetails,
-        text: str,
-        direction: str | None,
-        sprite: str | None,
+        self, db: Transaction, turn: Turn, details: TurnDetails, text: str, direction: str | None, sprite: str | None
     ) -> int:
         """Queue it exactly as the command would, and return the generation's id. Raises `Refusal`."""
         script = await speakable(self._settings, text, {}, details.place.locale)
         direction = direction and direction[: self._settings.max_direction_characters]
-        request, rights = _request(details, script=script, direction=direction, sprite=sprite)
-        _, steps = await self._voices.check(db, request, rights)
-        generation = await self._voices.add(db, f"turn:{turn.id}:{turn.step}", request, steps, {"turn_id": turn.id})
-        assert generation is not None
+        request = _request(details, script=script, direction=direction, sprite=sprite)
+        _, steps = await self._voices.check(db, request, details.rights)
+        generation = await self._voices.add(db, f"turn:{turn.id}", request, steps, {"turn_id": turn.id})
+        if generation is None:  # an earlier try was stored after all, so the turn must be read again
+            raise Again
         return generation.id
 
     async def write(
-        self,
-        db: Transaction,
-        turn: Turn,
-        details: TurnDetails,
-        profile: Profile,
-        persona: Persona | None,
-        text: str,
+        self, db: Transaction, turn: Turn, details: TurnDetails, profile: Profile, persona: Persona | None, text: str
     ) -> None:
         place, t = details.place, Wording(details.place.locale)
         address, marks = _address(turn, details, "reply", Sort.REPLY), []
         if persona:
-            identity = await identity_of(db, persona, place.channel_id, None)
-            address = replace(address, identity=identity, way=Way.WEBHOOK if place.server_id else Way.BOT)
+            address = await as_persona(db, address, persona, None)
             marks = byline(t, persona.name, turn.user_id, answering=True)
         [text] = await WordFilter(profile, details.person.role_ids).masked([text])
         as_file = text_file("reply.txt", text) if place.upload_limit else None
         await ledger.show(db, address, long_text(t, text, marks, (), as_file=as_file))
 
     async def apologise(self, db: Transaction, turn: Turn, details: TurnDetails, why: Phrase) -> None:
-        content = Wording(details.place.locale)("I could not answer ({why}).", why=why)
+        content = Wording(details.place.locale)("I could not answer. {why}", why=why)
         await ledger.show(db, _address(turn, details, "failure", Sort.NOTICE), [Part(f"-# {content}")])
 
     async def count_failure(self, db: Transaction, turn: Turn, details: TurnDetails) -> None:

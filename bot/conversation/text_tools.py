@@ -33,17 +33,12 @@ class TextTools:
         self._chat = chat
 
     async def summarise(self, reader: Profile, speaker: Profile, text: StoredText, language: str) -> str:
-        return await self._ask(
-            reader,
-            speaker,
-            text,
-            f"Summarise the transcript in a few sentences of {language_name(language)}.",
-        )
+        task = f"Summarise the transcript in a few sentences of {language_name(language)}."
+        return await self._ask(reader, speaker, text, task)
 
     async def translate(self, reader: Profile, speaker: Profile, text: StoredText, language: str) -> str:
-        return await self._ask(
-            reader, speaker, text, f"Translate all of the transcript into {language_name(language)}."
-        )
+        task = f"Translate all of the transcript into {language_name(language)}."
+        return await self._ask(reader, speaker, text, task)
 
     async def tidy(self, speaker: Profile, text: StoredText) -> str | None:
         """None on any failure, or when the answer is not the same words: then the raw text is shown."""
@@ -71,7 +66,7 @@ class TextTools:
         try:
             answer = await self._chat.ask(f"text:{uuid4()}", reader, lambda _: messages, only_own_content=own)
         except Unserved as unserved:
-            raise Refusal("The service failed ({why}).", why=unserved.why) from None
+            raise Refusal(unserved.sentence) from None
         if not answer.text:
             raise Refusal("The chat model gave no answer.")
         return answer.text

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+from discord import Permissions
 from pydantic import BaseModel, Field
 
+from bot.generation.checks import Rights
 from bot.place import Person, Place
+from bot.policy.permissions import Standing
 
 
 class Line(BaseModel, frozen=True):
@@ -14,7 +17,7 @@ class Line(BaseModel, frozen=True):
     author_id: int
     name: str
     text: str = Field(repr=False)
-    from_bot: bool = False
+    is_answer: bool = False  # ours, to the author
     persona_id: int | None = None
 
 
@@ -40,3 +43,7 @@ class TurnDetails(BaseModel, frozen=True):
     voice_over: bool = False  # nothing more may be spoken in this turn
     said: str | None = Field(default=None, repr=False)  # spoken, or possibly so
     unsaid: str | None = Field(default=None, repr=False)  # could not be spoken, so it is owed as text
+
+    @property
+    def rights(self) -> Rights:
+        return Rights(Standing(Permissions(self.permissions), self.person.role_ids), Permissions(self.bot_permissions))

@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError
 
+from bot.messages.markup import storable
 from bot.speech.contracts import ToolCall
 
 NAME = "generate_voice_message"
@@ -17,18 +18,18 @@ _ADVICE = {
 }
 
 
+_Text = Annotated[str, AfterValidator(storable)]
+
+
 class Arguments(BaseModel):
-    script: str
-    voice_instructions: str | None = None
-    sprite: str | None = None
+    script: _Text
+    voice_instructions: _Text | None = None
+    sprite: _Text | None = None
 
 
 def definition(max_characters: int, sprites: Sequence[str]) -> dict[str, Any]:
     properties: dict[str, Any] = {
-        "script": {
-            "type": "string",
-            "description": f"The exact words to say, at most {max_characters} characters.",
-        },
+        "script": {"type": "string", "description": f"The exact words to say, at most {max_characters} characters."},
         "voice_instructions": {"type": "string", "description": "How to say them, in a few words."},
     }
     if sprites:
@@ -54,10 +55,7 @@ def arguments_of(call: ToolCall) -> Arguments | None:
 def call_message(call: ToolCall, text: str) -> dict[str, Any]:
     """Broken arguments are not echoed, since some servers refuse a history that they cannot parse."""
     arguments = arguments_of(call)
-    function = {
-        "name": call.name,
-        "arguments": arguments.model_dump_json(exclude_none=True) if arguments else "{}",
-    }
+    function = {"name": call.name, "arguments": arguments.model_dump_json(exclude_none=True) if arguments else "{}"}
     return {
         "role": "assistant",
         "content": text,

@@ -11,6 +11,7 @@ from bot.policy.permissions import Standing, missing, needed_to_post
 from bot.policy.profile import Profile
 from bot.policy.word_filter import WordFilter
 from bot.settings import Settings
+from bot.speech.script import without_tags
 
 
 @dataclass(frozen=True)
@@ -65,16 +66,15 @@ def require_within_limits(settings: Settings, *, script: str = "", description: 
     if len(script) > settings.max_script_characters:
         raise Refusal("The script is over the limit of {limit} characters.", limit=settings.max_script_characters)
     if len(description) > settings.max_description_characters:
-        raise Refusal(
-            "The voice description is over the limit of {limit} characters.",
-            limit=settings.max_description_characters,
-        )
+        limit = settings.max_description_characters
+        raise Refusal("The voice description is over the limit of {limit} characters.", limit=limit)
     if len(direction) > settings.max_direction_characters:
         raise Refusal("The direction is over the limit of {limit} characters.", limit=settings.max_direction_characters)
 
 
 async def require_allowed_words(profile: Profile, request: VoiceRequest) -> None:
+    untagged = without_tags(request.script)
     # A design model can be talked into reading its direction or description aloud.
-    said = "\n".join(filter(None, (request.script, request.direction, request.description)))
+    said = "\n".join(filter(None, (request.script, untagged, request.direction, request.description)))
     if await WordFilter(profile, request.person.role_ids).blocks(said):
-        raise Refusal("That has a word that this server blocks.")
+        raise Refusal("That contains a word that this server blocks.")

@@ -11,7 +11,7 @@ from bot.generation.checks import Rights, require_allowed_words, require_may_spe
 from bot.generation.pipeline import Casting, Speaker, Spoken, Take, why_unspoken
 from bot.generation.request import VoiceRequest, VoiceResult, persona_of
 from bot.generation.samples import Samples
-from bot.generation.sources import Source, missing_target
+from bot.generation.sources import Source
 from bot.generation.stored_voices import StoredVoices
 from bot.jobs.job import Again, Job
 from bot.messages import voice
@@ -32,13 +32,7 @@ from db.pool import Pool
 
 class GenerationJob:
     def __init__(
-        self,
-        pool: Pool,
-        settings: Settings,
-        rest: Rest,
-        speaker: Speaker,
-        library: Samples,
-        stored: StoredVoices,
+        self, pool: Pool, settings: Settings, rest: Rest, speaker: Speaker, library: Samples, stored: StoredVoices
     ) -> None:
         self._pool = pool
         self._settings = settings
@@ -57,10 +51,12 @@ class GenerationJob:
                 raise Refusal(GAVE_UP)
             profile = await load_profile(self._pool, self._settings, request.place, request.person.id)
             if (datetime.now(UTC) - generation.created_at).total_seconds() > RECHECK_AFTER_SECONDS:
-                await self._check_again(profile, request)
+                await self._require_standing(profile, request)
+            await require_allowed_words(profile, request)
             casting = request.casting(await persona_of(self._pool, request))
             served = await self._speaker.speak(self._take(job, generation, request, profile, casting))
-            await until_stored(lambda: self._store(job, generation, request, casting, served))
+            result = _result(served, self._speaker.passed_over(profile, casting))
+            await until_stored(lambda: self._store(job, generation, request, served.result, result))
         except Unanswered:
             raise Again(1) from None
         except Refusal as refusal:
@@ -74,15 +70,18 @@ class GenerationJob:
         if generation is None or generation.request is None:
             return Ending.NO_LONGER_ALLOWED
         request = VoiceRequest.model_validate(generation.request)
+        profile = await load_profile(self._pool, self._settings, request.place, request.person.id)
         try:
-            await self._check_again(
-                await load_profile(self._pool, self._settings, request.place, request.person.id), request
-            )
+            await self._require_standing(profile, request)
         except Refusal:
             return Ending.MEMBER_MAY_NOT
+        try:
+            await require_allowed_words(profile, request)
+        except Refusal:
+            return Ending.NO_LONGER_ALLOWED
         return None
 
-    async def _check_again(self, profile: Profile, request: VoiceRequest) -> None:
+    async def _require_standing(self, profile: Profile, request: VoiceRequest) -> None:
         place = request.place
         if place.server_id and not request.private:
             standing = await fetch_standing(
@@ -90,7 +89,6 @@ class GenerationJob:
             )
             if standing is not None:
                 require_may_speak(profile, request, Rights(standing))
-        await require_allowed_words(profile, request)
 
     def _take(
         self, job: Job, generation: Generation, request: VoiceRequest, profile: Profile, casting: Casting
@@ -112,16 +110,11 @@ class GenerationJob:
         )
 
     async def _store(
-        self,
-        job: Job,
-        generation: Generation,
-        request: VoiceRequest,
-        casting: Casting,
-        served: Served[Spoken],
+        self, job: Job, generation: Generation, request: VoiceRequest, spoken: Spoken, result: VoiceResult
     ) -> None:
         """The audio and its ledger row are one transaction, so stored audio is never synthesized again."""
-        ogg, result = served.result.message.ogg, _result(casting, served)
-        sample_id = served.result.source.sample_id
+        ogg, sample_id = spoken.message.ogg, spoken.source.sample_id
+        request = request.model_copy(update={"script": spoken.script})
         async with transaction(self._pool) as db:
             if sample_id and await samples.get(db, sample_id) is None:
                 raise Refusal("The voice sample was withdrawn.")
@@ -130,7 +123,7 @@ class GenerationJob:
                 generation,
                 job.claim,
                 state="discarded" if request.private else "preview" if request.preview else "posting",
-                request=None if request.private else generation.request,
+                request=None if request.private else request.model_dump(mode="json"),
                 result=result.model_dump(mode="json"),
                 preview=ogg if request.preview else None,
                 sample_id=sample_id or generation.sample_id,
@@ -151,12 +144,8 @@ class GenerationJob:
                 db, generation, job.claim, state="failed", request=None, result=result, token_encrypted=None
             ):
                 if not generation.turn_id:
-                    await posting.tell(
-                        db,
-                        generation,
-                        request,
-                        voice.not_spoken(Wording(request.person.locale), why, _attempt_ids(misses)),
-                    )
+                    part = voice.not_spoken(Wording(request.person.locale), why, _attempt_ids(misses))
+                    await posting.tell(db, generation, request, part)
                 await posting.wrap_up(db, generation)
 
 
@@ -164,15 +153,12 @@ def _attempt_ids(misses: tuple[Miss, ...]) -> list[int]:
     return [miss.attempt_id for miss in misses if miss.attempt_id and miss.target.scope is not Scope.INSTANCE]
 
 
-def _result(casting: Casting, served: Served[Spoken]) -> VoiceResult:
+def _result(served: Served[Spoken], passed_over: list[Phrase]) -> VoiceResult:
     spoken = served.result
     source = spoken.source.name
     if spoken.source.kind is SourceKind.STOCK and spoken.voice_name:
         source = phrase("the stock voice {voice}", voice=spoken.voice_name)
-    notes = [phrase("Fell back from {miss}.", miss=miss.phrase) for miss in served.misses]
-    if not served.misses and casting.sources and casting.sources[0].kind is not spoken.source.kind:
-        first = casting.sources[0]
-        notes.append(phrase("It is not {source}. {why}", source=first.name, why=missing_target(first)))
+    notes = [*passed_over, *(phrase("Fell back from {miss}.", miss=miss.phrase) for miss in served.misses)]
     return VoiceResult(
         duration=spoken.message.duration,
         waveform=base64.b64encode(spoken.message.waveform).decode(),

@@ -2,35 +2,52 @@
 
 import asyncio
 import json
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from bot.messages.markup import storable
 from bot.messages.wording import Refusal
 from bot.speech.contracts import SourceKind
+from bot.speech.words import name_key
 from db import personas, samples
 from db.access import Db
 from db.personas import Persona
 
 
-class _Binary(BaseModel):
-    model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
+def _any_case(value: Any) -> Any:
+    return name_key(value) if isinstance(value, str) else value
 
 
-class SampleFile(_Binary):
-    wav: bytes
-    transcript: str | None = None
+def _unwrapped(value: Any) -> Any:
+    return "".join(value.split()) if isinstance(value, str) else value
 
 
-class PersonaFile(_Binary):
-    earshot_persona: Literal[1]
-    name: str
-    description: str | None = None
-    stock_voice: str | None = None
-    first_source: SourceKind = SourceKind.DESIGN
-    prompt: str | None = None
-    pictures: dict[str, bytes] = {}  # "" is the avatar, and the rest are sprites
+Binary = Annotated[bytes, BeforeValidator(_unwrapped)]
+Text = Annotated[str, AfterValidator(lambda text: storable(text).strip()), Field(max_length=10_000)]
+
+
+class _Strict(BaseModel):
+    """A misspelt field is an error, since dropping it would lose what someone wrote."""
+
+    model_config = ConfigDict(
+        extra="forbid", ser_json_bytes="base64", val_json_bytes="base64", coerce_numbers_to_str=True
+    )
+
+
+class SampleFile(_Strict):
+    wav: Binary
+    transcript: Text | None = None
+
+
+class PersonaFile(_Strict):
+    earshot_persona: Annotated[Literal[1], BeforeValidator(lambda version: 1 if version == "1" else version)]
+    name: Text
+    description: Text | None = None
+    stock_voice: Text | None = None
+    first_source: Annotated[SourceKind | None, BeforeValidator(lambda kind: _any_case(kind) or None)] = None
+    prompt: Text | None = None
+    pictures: dict[Text, Binary] | None = None  # "" is the avatar, and the rest are sprites
     sample: SampleFile | None = None
 
 
@@ -57,10 +74,18 @@ async def export(db: Db, persona: Persona, user_id: int) -> tuple[bytes, bool]:
 
 def parse(data: bytes) -> PersonaFile:
     try:
-        text = storable(json.dumps(json.loads(data), ensure_ascii=False).replace("\\u0000", ""))
-        return PersonaFile.model_validate_json(text)
+        return PersonaFile.model_validate(json.loads(data, strict=False))
     except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"])) or "earshot_persona"
-        raise Refusal("That is not a file from `/persona export`: {field} is missing or wrong.", field=where) from None
+        problem = error.errors()[0]
+        field = ".".join(map(str, problem["loc"]))[:100] or "earshot_persona"
+        if problem["type"] == "extra_forbidden":
+            raise Refusal("A persona file has no field called {field}.", field=field) from None
+        raise Refusal("That is not a file from `/persona export`: {field} is missing or wrong.", field=field) from None
+    except UnicodeDecodeError:
+        raise Refusal("That file is not UTF-8 text. If you edited it, save it as UTF-8.") from None
+    except json.JSONDecodeError as error:
+        raise Refusal(
+            "That file is not valid JSON: see line {line}, column {column}.", line=error.lineno, column=error.colno
+        ) from None
     except (ValueError, RecursionError):
-        raise Refusal("That is not a file from `/persona export`: it is not JSON.") from None
+        raise Refusal("That is not a file from `/persona export`.") from None

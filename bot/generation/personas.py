@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import unicodedata
 
 import asyncpg
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -18,6 +19,7 @@ from db.personas import AVATAR, Persona
 
 MAX_PERSONAS = 100
 MAX_SPRITES = 25
+MAX_SPRITE_NAME = 40
 MAX_PROMPT_CHARACTERS = 4000
 MAX_PICTURE_BYTES = 10 * MIB
 _MAX_PIXELS = 50_000_000
@@ -26,16 +28,16 @@ _PICTURE_SIDE = 256
 
 def _usable(name: str) -> str:
     name = " ".join(name.split())
-    if not is_usable_name(name):
+    if not is_usable_name(name) or all(unicodedata.category(each)[0] in "CMZ" for each in name):
         raise Refusal(
-            "Discord does not allow that name. It needs 1 to 80 characters, may not contain “discord” or “clyde”, "
-            "and may not be “everyone” or “here”."
+            "Discord does not allow that name. It needs 1 to 80 visible characters, may not contain “discord”, "
+            "“clyde” or three backticks, and may not be “everyone” or “here”."
         )
     return name
 
 
 def _taken(name: str) -> Refusal:
-    return Refusal("There is a persona called {name} already.", name=name)
+    return Refusal("There is a persona called {name} already. Choose another with the `name` option.", name=name)
 
 
 async def find(db: Db, owner_id: int, typed: str) -> Persona:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from bot.audio.errors import AudioError, AudioProblem
 from bot.audio.voice_message import VoiceMessage, encode_voice_message
@@ -14,6 +15,7 @@ from bot.speech.contracts import (
     ClonedVoice,
     DesignedVoice,
     Expressiveness,
+    Slot,
     SourceKind,
     Speech,
     SpeechRequest,
@@ -24,6 +26,7 @@ from bot.speech.contracts import (
 from bot.speech.errors import Failure, SpeechError
 from bot.speech.language import language_name
 from bot.speech.providers.service import Providers
+from bot.speech.script import without_tags
 from bot.targets.chain import Chain, Errand, Served, Unserved
 from bot.targets.order import VOICE_SLOTS, Order
 from bot.targets.target import Target
@@ -60,6 +63,7 @@ class Take:
 @dataclass(frozen=True)
 class Spoken:
     message: VoiceMessage
+    script: str = field(repr=False)  # as the target got it
     source: Source
     voice_name: str | None
     usage: Usage
@@ -79,10 +83,29 @@ class Speaker:
     def require_steps(self, profile: Profile, casting: Casting) -> list[Step]:
         if steps := self.steps(profile, casting):
             return steps
-        if casting.as_persona and self.steps(profile, replace(casting, as_persona=False)):
-            raise Refusal("A service at an address that you typed cannot voice a persona.")
         wanted = casting.sources[0] if casting.explicit and casting.sources else DEFAULT_VOICE
-        raise Refusal(self._order.why_not_more(profile, *VOICE_SLOTS) or missing_target(wanted))
+        raise Refusal(self._why_not(profile, wanted, as_persona=casting.as_persona))
+
+    def passed_over(self, profile: Profile, casting: Casting) -> list[Phrase]:
+        """Why the first step does not speak each source that comes before its own."""
+        chosen = [step.source for step in self.steps(profile, casting)[:1]]
+        return [
+            phrase(
+                "Not used: {source}. {why}",
+                source=source.name,
+                why=self._why_not(profile, source, as_persona=casting.as_persona),
+            )
+            for source in takewhile(lambda source: source not in chosen, casting.sources)
+        ]
+
+    def _why_not(self, profile: Profile, source: Source, *, as_persona: bool) -> Phrase:
+        alone = Casting([source], explicit=True, as_persona=as_persona)
+        if self.steps(profile, alone):
+            return phrase("Its service comes later in your order: personal, server, operator, built-in.")
+        if self.steps(profile, replace(alone, as_persona=False)):
+            return phrase("A service at an address that you typed cannot voice a persona.")
+        slot = Slot.VOICE_DESIGN if source.kind is SourceKind.DESIGN else Slot.VOICE_CLONE
+        return self._order.why_not_more(profile, slot) or missing_target(source)
 
     async def speak(self, take: Take) -> Served[Spoken]:
         sources: dict[str, Source] = {}
@@ -102,14 +125,11 @@ class Speaker:
             return [step.target for step in steps]
 
         async def call(target: Target) -> Spoken:
+            script = take.script if target.abilities.tags else without_tags(take.script)
             with STAGE_SECONDS.labels("synthesize").time():
-                speech = await self._synthesize(take, target, sources[target.key])
-                return Spoken(
-                    await _encoded(speech, take.max_bytes),
-                    sources[target.key],
-                    speech.voice_name,
-                    speech.usage,
-                )
+                speech = await self._synthesize(replace(take, script=script), target, sources[target.key])
+                message = await _encoded(speech, take.max_bytes)
+            return Spoken(message, script, sources[target.key], speech.voice_name, speech.usage)
 
         amount = Amount(characters=len(take.script))
         return await self._chain.run(Errand(take.subject, take.profile, targets, call, amount, probing=bool(take.only)))
@@ -155,4 +175,4 @@ def why_unspoken(unserved: Unserved, locale: str) -> Phrase:
         )
     if error and isinstance(error.__cause__, AudioError):
         return audio_problem(error.__cause__)
-    return phrase("The service failed ({why}).", why=unserved.why)
+    return unserved.sentence

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 from bot.delivery import audit, ledger
 from bot.delivery.job import is_resendable
-from bot.delivery.ledger import Address, Sort, Token, Way
-from bot.generation.request import VoiceRequest, VoiceResult, identity_of, persona_of
+from bot.delivery.ledger import Address, Identity, Sort, Token, Way
+from bot.generation.request import VoiceRequest, VoiceResult, persona_of
 from bot.jobs.job import Job
 from bot.messages import notices, voice
 from bot.messages.parts import Part
 from bot.messages.reasons import Ending
 from bot.messages.wording import Wording
-from bot.policy.profile import load_profile, retention_days
+from bot.policy.profile import Profile, load_profile, retention_days
 from bot.settings import Settings
 from bot.speech.words import index_words
-from db import deliveries, generations, posts, samples, transcripts, work
+from db import deliveries, generations, personas, posts, samples, transcripts, work
 from db.access import Transaction, transaction
 from db.deliveries import Delivery
 from db.generations import Generation
+from db.personas import AVATAR, Persona
 from db.pool import Pool
 from db.transcripts import StoredText
 from db.work import Kind, Lane
@@ -29,51 +30,41 @@ def voice_key(generation_id: int) -> str:
 
 def receipt_address(generation: Generation, request: VoiceRequest, token: Token | None = None) -> Address:
     """Without a token it is a direct message, unless the interaction's own answer is still in the ledger."""
-    person = request.person
-    way = Way.ORIGINAL if token else Way.DIRECT
-    return Address(
-        f"receipt:{generation.id}",
-        Sort.RECEIPT,
-        way,
-        person.locale,
-        person.id,
-        token=token,
-        generation_id=generation.id,
-    )
+    key, person, way = f"receipt:{generation.id}", request.person, Way.ORIGINAL if token else Way.DIRECT
+    return Address(key, Sort.RECEIPT, way, person.locale, person.id, token=token, generation_id=generation.id)
 
 
-async def answer_through(db: Transaction, generation: Generation, request: VoiceRequest, token: Token) -> None:
+async def answer_through(db: Transaction, generation: Generation, request: VoiceRequest, token: Token) -> int:
     """Make this interaction the one that the next word about the generation goes to."""
     address = receipt_address(generation, request, token)
     if earlier := await deliveries.by_key(db, address.key):
         await deliveries.delete(db, earlier.id)
-    await ledger.expect(db, address)
+    return await ledger.expect(db, address)
 
 
 async def post(db: Transaction, generation: Generation, request: VoiceRequest, result: VoiceResult, ogg: bytes) -> None:
-    place, person = request.place, request.person
-    address = Address(
-        voice_key(generation.id),
-        Sort.VOICE,
-        Way.BOT,
-        place.locale,
-        person.id,
-        place,
-        generation_id=generation.id,
-    )
+    place, key = request.place, voice_key(generation.id)
+    address = Address(key, Sort.VOICE, Way.BOT, place.locale, request.person.id, place, generation_id=generation.id)
     if persona := await persona_of(db, request):
-        identity = await identity_of(db, persona, place.channel_id, request.sprite)
-        address = replace(address, identity=identity, way=Way.WEBHOOK if place.server_id else Way.BOT)
+        address = await as_persona(db, address, persona, request.sprite)
     if not place.joined:
-        has_token = generation.token_encrypted and generation.token_expires_at
-        token = Token(generation.token_encrypted, generation.token_expires_at) if has_token else None  # type: ignore[arg-type]
+        encrypted, expires_at = generation.token_encrypted, generation.token_expires_at
+        token = Token(encrypted, expires_at) if encrypted and expires_at else None
         address = replace(address, way=Way.FOLLOWUP, token=token)
-    name = persona.name if persona else None
-    await ledger.show(
-        db,
-        address,
-        voice.voice_with_caption(request, result, ogg, generation.id, name, answering=bool(generation.turn_id)),
-    )
+    name, answering = persona.name if persona else None, bool(generation.turn_id)
+    parts = voice.voice_with_caption(request, result, ogg, generation.id, name, answering=answering)
+    await ledger.show(db, address, parts)
+
+
+async def as_persona(db: Transaction, address: Address, persona: Persona, sprite: str | None) -> Address:
+    """With no sprite, or an unknown one, the persona looks as it last did there."""
+    assert address.place is not None
+    sprites = await personas.sprite_ids(db, persona.id)
+    if sprite != AVATAR and sprite not in sprites:
+        sprite = await personas.last_appearance(db, address.place.channel_id, persona.id)
+    shown = sprite if sprite in sprites else AVATAR
+    identity = Identity(persona.name, sprite_id=sprites.get(shown), persona_id=persona.id, sprite=shown)
+    return replace(address, identity=identity, way=Way.WEBHOOK if address.place.server_id else Way.BOT)
 
 
 async def tell(db: Transaction, generation: Generation, request: VoiceRequest, part: Part) -> None:
@@ -99,72 +90,76 @@ class ReceiptJob:
             if not generation or not generation.request or not delivery or delivery.state == "owed":
                 return
             request = VoiceRequest.model_validate(generation.request)
-            parts = await posts.of_delivery(db, delivery.id)
-            if delivery.state == "settled" or parts[0].message_id:
-                await self._arrived(db, generation, request, delivery, parts[0].message_id)
+            profile = await load_profile(db, self._settings, request.place, request.person.id)
+            message_id = (await posts.of_delivery(db, delivery.id))[0].message_id
+            arrived = bool(delivery.state == "settled" or message_id) and delivery.reason != Ending.BLOCKED
+            if arrived or delivery.reason == Ending.UNCONFIRMED:
+                await _log(db, profile, generation, request, delivery, message_id)
+            if not arrived:
+                await _undelivered(db, generation, request, delivery)
             else:
-                await self._undelivered(db, generation, request, delivery)
+                if message_id and retention_days(self._settings, profile):
+                    await _keep_text(db, generation, request, message_id)
+                await _arrived(db, generation, request, delivery, message_id)
             await wrap_up(db, generation)
 
-    async def _arrived(
-        self,
-        db: Transaction,
-        generation: Generation,
-        request: VoiceRequest,
-        delivery: Delivery,
-        message_id: int | None,
-    ) -> None:
-        place, t = request.place, Wording(request.person.locale)
-        result = VoiceResult.model_validate(generation.result)
-        link = place.link(message_id) if message_id else None
-        settled = delivery.state == "settled"
-        await generations.advance(
-            db,
-            generation,
-            None,
-            state="sent",
-            request=None if settled else generation.request,
-            token_encrypted=None,
-        )
-        profile = await load_profile(db, self._settings, place, request.person.id)
-        if message_id and retention_days(self._settings, profile):
-            said = [{"start": 0, "text": request.script}]
-            text = StoredText(
-                None,
-                generation.id,
-                place.server_id,
-                place.channel_id,
-                place.parent_id,
-                message_id,
-                request.person.id,
-                said,
-            )
-            await transcripts.save(db, text, index_words(request.script))
-        persona_name = (delivery.identity or {}).get("name")
-        await audit.record(db, profile, voice.log_entry(request, result, link, persona_name), voice_key(generation.id))
-        remarks = [t("Discord would not take it as a voice message, so it is a plain attachment.")] * delivery.plain
-        if persona_name and place.server_id and delivery.route != Way.WEBHOOK:
-            remarks.append(t("I posted it myself. To post as the persona I need Manage Webhooks here."))
-        part = voice.receipt(t, result, link, remarks)
-        if not settled:
-            problem = _problem(t, delivery, "caption")
-            part = Part(f"{part.content}\n{problem.content}", [*problem.buttons, *part.buttons])
-        if await deliveries.by_key(db, receipt_address(generation, request).key):
-            await tell(db, generation, request, part)
 
-    async def _undelivered(
-        self, db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery
-    ) -> None:
-        ending = Ending(delivery.reason or Ending.ABANDONED)
-        result = (generation.result or {}) | {"failure": ending.value}
-        # A turn falls back to text, and a resend after that would say the same thing twice.
-        in_text_instead = generation.turn_id and ending is not Ending.UNCONFIRMED
-        kept = generation.request if is_resendable(ending) and not in_text_instead else None
-        await generations.advance(db, generation, None, state="failed", result=result, request=kept)
-        if in_text_instead:
-            await posts.release_payloads(db, delivery.id)
-        else:
-            await tell(db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind))
+def _persona_name(delivery: Delivery) -> str | None:
+    return (delivery.identity or {}).get("name")
+
+
+async def _log(
+    db: Transaction,
+    profile: Profile,
+    generation: Generation,
+    request: VoiceRequest,
+    delivery: Delivery,
+    message_id: int | None,
+) -> None:
+    entry = voice.log_entry(request, VoiceResult.model_validate(generation.result), message_id, _persona_name(delivery))
+    await audit.record(db, profile, entry, delivery.key)
+
+
+async def _keep_text(db: Transaction, generation: Generation, request: VoiceRequest, message_id: int) -> None:
+    place, said = request.place, [{"start": 0, "text": request.script}]
+    text = StoredText(
+        None, generation.id, place.server_id, place.channel_id, place.parent_id, message_id, request.person.id, said
+    )
+    await transcripts.save(db, text, index_words(request.script))
+
+
+async def _arrived(
+    db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery, message_id: int | None
+) -> None:
+    place, t, has_caption = request.place, Wording(request.person.locale), delivery.state == "settled"
+    kept = None if has_caption else generation.request
+    await generations.advance(db, generation, None, state="sent", request=kept, token_encrypted=None)
+    remarks = [t("Discord would not take it as a voice message, so it is a plain attachment.")] * delivery.plain
+    if _persona_name(delivery) and place.server_id and delivery.route != Way.WEBHOOK:
+        remarks.append(t("I could not post as the persona, so I posted it myself. Check that I have Manage Webhooks."))
+    result = VoiceResult.model_validate(generation.result)
+    part = voice.receipt(t, result, place.link(message_id) if message_id else None, remarks)
+    if not has_caption:
+        problem = _problem(t, delivery, "caption")
+        part = Part(f"{part.content}\n{problem.content}", [*problem.buttons, *part.buttons])
+    # A turn's answer needs no receipt, unless it is to settle an earlier word that something was wrong.
+    if not has_caption or await deliveries.by_key(db, receipt_address(generation, request).key):
+        await tell(db, generation, request, part)
+
+
+async def _undelivered(db: Transaction, generation: Generation, request: VoiceRequest, delivery: Delivery) -> None:
+    ending = Ending(delivery.reason or Ending.ABANDONED)
+    result = (generation.result or {}) | {"failure": ending.value}
+    # A turn falls back to text, and a resend after that would say the same thing twice.
+    in_text_instead = generation.turn_id and ending is not Ending.UNCONFIRMED
+    kept = generation.request if is_resendable(ending) and not in_text_instead else None
+    await generations.advance(db, generation, None, state="failed", result=result, request=kept)
+    if ending is Ending.BLOCKED:  # AutoMod cannot hear, so a blocked caption takes its audio with it
+        await ledger.withdraw(db, [delivery])
+    if in_text_instead:
+        await posts.release_payloads(db, delivery.id)
+    else:
+        await tell(db, generation, request, _problem(Wording(request.person.locale), delivery, delivery.kind))
 
 
 def _problem(t: Wording, delivery: Delivery, what: str) -> Part:

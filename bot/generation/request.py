@@ -2,7 +2,6 @@
 
 from pydantic import BaseModel, Field
 
-from bot.delivery.ledger import Identity
 from bot.generation.pipeline import Casting
 from bot.generation.sources import Source, persona_sources
 from bot.messages.wording import Refusal
@@ -10,7 +9,7 @@ from bot.place import Person, Place
 from bot.speech.contracts import Expressiveness, SourceKind
 from db import personas
 from db.access import Db, Json
-from db.personas import AVATAR, Persona
+from db.personas import Persona
 
 UPLOAD = 0  # stands for an uploaded sample that has not been stored yet
 
@@ -81,12 +80,3 @@ async def persona_of(db: Db, request: VoiceRequest) -> Persona | None:
     if persona is None or persona.owner_id != request.place.owner_for(request.person.id):
         raise Refusal("That persona no longer exists.")
     return persona
-
-
-async def identity_of(db: Db, persona: Persona, channel_id: int, sprite: str | None) -> Identity:
-    """An unknown sprite leaves the persona looking as it last did there."""
-    sprites = await personas.sprite_ids(db, persona.id)
-    if sprite != AVATAR and sprite not in sprites:
-        sprite = await personas.last_appearance(db, channel_id, persona.id)
-    shown = sprite if sprite in sprites else AVATAR
-    return Identity(persona.name, sprite_id=sprites.get(shown), persona_id=persona.id, sprite=shown)

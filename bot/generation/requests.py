@@ -3,6 +3,7 @@
 import math
 
 from bot.audio.sample import Sample
+from bot.delivery import ledger
 from bot.delivery.ledger import Token
 from bot.generation import posting
 from bot.generation.checks import Rights, require_allowed_words, require_may_speak, require_within_limits
@@ -10,7 +11,8 @@ from bot.generation.pipeline import Speaker
 from bot.generation.request import VoiceRequest, VoiceResult, persona_of
 from bot.generation.sources import Step
 from bot.jobs.admission import enqueue, take_place
-from bot.messages.wording import Refusal
+from bot.messages.parts import Part
+from bot.messages.wording import Refusal, Wording
 from bot.policy.profile import Profile, load_profile
 from bot.removal import erase_generations
 from bot.settings import Settings
@@ -22,7 +24,7 @@ from db.work import Kind, Lane
 
 
 def _too_soon(seconds: float) -> Refusal:
-    return Refusal("Please wait {seconds} more seconds before the next voice message.", seconds=math.ceil(seconds))
+    return Refusal("Please wait {seconds} s before the next voice message.", seconds=math.ceil(seconds))
 
 
 class VoiceRequests:
@@ -91,7 +93,8 @@ class VoiceRequests:
             profile, steps = await self.check(db, request, rights)
             await self._start_cooldown(db, profile)
             await generations.advance(db, generation, None, state="waiting", take=take + 1, preview=None)
-            await posting.answer_through(db, generation, request, token)
+            receipt = await posting.answer_through(db, generation, request, token)
+            await ledger.show(db, receipt, [Part(Wording(request.person.locale)("Speaking…"))], interim=True)
             await self._queue(db, generation, request, steps)
 
     async def discard(self, generation_id: int, take: int, user_id: int) -> None:
@@ -114,11 +117,7 @@ class VoiceRequests:
     @staticmethod
     async def _preview(db: Transaction, generation_id: int, take: int, user_id: int) -> tuple[Generation, VoiceRequest]:
         generation = await generations.get(db, generation_id, lock=True)
-        if not generation or (generation.state, generation.take, generation.user_id) != (
-            "preview",
-            take,
-            user_id,
-        ):
+        if not generation or (generation.state, generation.take, generation.user_id) != ("preview", take, user_id):
             raise Refusal("That preview has been sent, replaced or discarded.")
         return generation, VoiceRequest.model_validate(generation.request)
 

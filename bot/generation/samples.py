@@ -2,6 +2,7 @@
 
 import asyncio
 import tempfile
+from itertools import chain, count
 from pathlib import Path
 
 from bot.audio.decode import decode
@@ -28,10 +29,30 @@ from db.work import Kind, Lane
 MAX_SAMPLES = 100
 
 
+def require_sample_size(settings: Settings, size: int) -> None:
+    if size > settings.max_sample_mib * MIB:
+        raise Refusal(audio_problem(AudioError(AudioProblem.TOO_BIG, settings.max_sample_mib * MIB)))
+
+
+async def prepare(settings: Settings, data: bytes) -> Prepared:
+    require_sample_size(settings, len(data))
+    shortest, longest = settings.min_sample_seconds, settings.max_sample_seconds
+    try:
+        return await prepare_sample(data, min_seconds=shortest, max_seconds=longest)
+    except AudioError as error:
+        raise Refusal(audio_problem(error)) from None
+
+
 async def remove_sample(db: Transaction, sample_id: int, *, withdrawn: bool) -> None:
     """Audio made from it that has not been posted yet goes too."""
     await erase_generations(db, await generations.unsent_with_sample(db, sample_id))
     await samples.delete(db, sample_id, withdrawn=withdrawn)
+
+
+def _free_name(wanted: str, taken: set[str]) -> str:
+    """A number is added rather than have the supplier upload and consent again."""
+    names = chain([wanted], (f"{wanted} {number}" for number in count(2)))
+    return next(name for name in names if name_key(name) not in taken)
 
 
 class Samples:
@@ -39,21 +60,6 @@ class Samples:
         self._pool = pool
         self._settings = settings
         self._listener = listener
-
-    def require_size(self, size: int) -> None:
-        if size > self._settings.max_sample_mib * MIB:
-            raise Refusal(audio_problem(AudioError(AudioProblem.TOO_BIG, self._settings.max_sample_mib * MIB)))
-
-    async def prepare(self, data: bytes) -> Prepared:
-        self.require_size(len(data))
-        try:
-            return await prepare_sample(
-                data,
-                min_seconds=self._settings.min_sample_seconds,
-                max_seconds=self._settings.max_sample_seconds,
-            )
-        except AudioError as error:
-            raise Refusal(audio_problem(error)) from None
 
     async def add(
         self,
@@ -65,10 +71,8 @@ class Samples:
         transcript: str | None = None,
     ) -> Sample:
         """The caller has had the supplier's consent, which is recorded with the sample."""
-        name = " ".join(name.split())
         library = await samples.library(db, owner_id)
-        if not name or any(name_key(each.name or "") == name_key(name) for each in library):
-            raise Refusal("A sample needs a name of its own, and {name} is taken or empty.", name=name)
+        name = _free_name(" ".join(name.split()) or "Sample", {name_key(each.name or "") for each in library})
         if len(library) >= MAX_SAMPLES:
             raise Refusal("The library is full: the limit is {limit} samples.", limit=MAX_SAMPLES)
         sample = await samples.add(db, owner_id, name, supplier_id, prepared.wav, prepared.duration, transcript)
@@ -80,7 +84,7 @@ class Samples:
         for sample in await samples.library(self._pool, owner_id):
             if name_key(sample.name or "") == name_key(typed):
                 return sample
-        raise Refusal("There is no sample called {name}.", name=typed)
+        raise Refusal("There is no sample called {name}. `/persona sample list` shows them.", name=typed)
 
     async def withdraw(self, sample_id: int, user_id: int) -> None:
         async with transaction(self._pool) as db:
@@ -115,4 +119,4 @@ class Samples:
                     heard = await self._listener.whole(recording, listening)
             except (Refusal, Unserved, AudioError):
                 return
-        await samples.set_transcript(self._pool, sample.id, heard.text)
+        await samples.set_transcript(self._pool, sample.id, heard.text, replace=False)

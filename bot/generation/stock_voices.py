@@ -29,6 +29,12 @@ async def quickly(catalogue: Awaitable[list[Option]]) -> list[Option]:
     return []
 
 
+def is_qualified(voice: str) -> bool:
+    """Whether it names its provider, as a stored voice does."""
+    provider, _, voice_id = voice.partition(":")
+    return bool(voice_id) and provider in (*PROVIDERS, BUILTIN_PROVIDER)
+
+
 class StockVoices:
     def __init__(self, order: Order, providers: Providers, piper: PiperSynthesizer) -> None:
         self._order = order
@@ -51,18 +57,21 @@ class StockVoices:
 
     async def resolve(self, profile: Profile, typed: str) -> str:
         """A choice from the list, or an id or name typed out in any case."""
-        wanted = name_key(typed)
-        uncatalogued = None
-        for target in self._targets(profile):
-            catalogue = await self._catalogue(target)
+        wanted, targets = name_key(typed), self._targets(profile)
+        catalogues = await asyncio.gather(*map(self._catalogue, targets))
+        for target, catalogue in zip(targets, catalogues, strict=True):
             for option in catalogue:
-                names = (option.id, option.id.partition(":")[2], option.name, option.name.rpartition(" (")[0])
+                names = (option.id, option.id.partition(":")[2], option.name, option.name.rsplit(" (", 1)[0])
                 if wanted in map(name_key, names):
                     return option.id
-            if target.is_builtin and (voice_id := await self._piper.resolve(typed)):
+            if target.is_builtin and catalogue and (voice_id := await self._piper.resolve(typed)):
                 return stock_voice(BUILTIN_PROVIDER, voice_id)
+        # A server without a list is the only one who can say.
+        for target, catalogue in zip(targets, catalogues, strict=True):
             if not catalogue and not target.is_builtin:
-                uncatalogued = uncatalogued or target.endpoint.provider
-        if uncatalogued:  # a server without a list is the only one who can say
-            return stock_voice(uncatalogued, typed.strip().removeprefix(f"{uncatalogued}:"))
+                provider = target.endpoint.provider
+                return stock_voice(provider, typed.strip().removeprefix(f"{provider}:"))
         raise Refusal("There is no voice called {name}. Pick one from the list.", name=typed)
+
+    async def name_of(self, profile: Profile, voice: str) -> str:
+        return next((option.name for option in await self.options(profile) if option.id == voice), voice)

@@ -16,17 +16,16 @@ from bot.speech.providers.registry import PROVIDERS
 from bot.speech.providers.service import Providers
 from bot.storage import Storage
 from bot.targets.chain import Unrepeatable
-from bot.targets.order import Order
+from bot.targets.order import Order, stored_key
 from bot.targets.target import Target
 from db import connections, instance, stored_voices, work
 from db.access import UNREACHABLE, Db, until_stored
-from db.stored_voices import Binding
 from db.work import Kind, Lane
 
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
-_RETRY_SECONDS = 60
+_SOONEST_RETRY_SECONDS = 1
 _PERIOD_SECONDS = 6 * 3600
 _MAY_STILL_APPEAR = timedelta(minutes=10)  # a creation that was cut off can finish at the provider afterwards
 _GIVE_UP_AFTER = timedelta(days=30)
@@ -132,58 +131,65 @@ class StoredVoices:
     async def clean_up(self, job: Job) -> None:
         """Delete voices that nothing uses any more, each with the key that made it, and our own orphans."""
         await stored_voices.doom_outdated(self._pool)
+        bindings = await stored_voices.everything(self._pool)  # first, so that a key added meanwhile is not missed
         endpoints = current = await self._current_endpoints()
-        for binding in await stored_voices.everything(self._pool):
+        for binding in bindings:
             if binding.credential not in current and binding.persona_id:
                 await stored_voices.doom(self._pool, binding.label)
-            old = Endpoint(binding.provider, key=self._secrets.decrypt(binding.key_encrypted))
+            old = Endpoint(binding.provider, key=stored_key(self._secrets, binding.key_encrypted))
             endpoints = {binding.credential: old} | endpoints
         for credential, endpoint in endpoints.items():
             try:
                 await self._clean_account(credential, endpoint)
             except SpeechError as error:
                 log.warning("Stored voices could not be cleaned up", extra={"failure": error.failure})
-        unfinished = [
-            each
-            for each in await stored_voices.everything(self._pool)
-            if each.doomed_at or not each.persona_id or not each.remote_id
-        ]
-        for binding in unfinished:
-            if binding.doomed_at and datetime.now(UTC) - binding.doomed_at > _GIVE_UP_AFTER:
+        raise Again(await self._next_look())
+
+    async def _next_look(self) -> float:
+        """Seconds to wait: the longer something has been unfinished, the less often it is tried."""
+        waits = [float(_PERIOD_SECONDS)]
+        for binding in await stored_voices.everything(self._pool):
+            age = datetime.now(UTC) - (binding.doomed_at or binding.created_at)
+            if binding.doomed_at and age > _GIVE_UP_AFTER:
                 log.error("Delete this stored voice in the provider's console", extra={"label": binding.label})
                 await stored_voices.delete(self._pool, binding.label)
-        raise Again(_RETRY_SECONDS if unfinished else _PERIOD_SECONDS)
+            elif binding.doomed_at or not binding.persona_id or not binding.remote_id:
+                waits.append(max(age.total_seconds() / 2, _SOONEST_RETRY_SECONDS))
+        return min(waits)
 
     async def _current_endpoints(self) -> dict[str, Endpoint]:
         names = [name for name in PROVIDERS if self._providers.voice_store(Endpoint(name))]
         saved = await connections.of_providers(self._pool, names)
-        endpoints = [Endpoint(each.provider, key=self._secrets.decrypt(each.key_encrypted)) for each in saved]
+        endpoints = [Endpoint(each.provider, key=stored_key(self._secrets, each.key_encrypted)) for each in saved]
         if (own := self._order.instance.get(Slot.VOICE_DESIGN)) and own.endpoint.provider in names:
             endpoints.append(own.endpoint)
         return {_credential(endpoint): endpoint for endpoint in endpoints}
 
     async def _clean_account(self, credential: str, endpoint: Endpoint) -> None:
         store = self._store(endpoint)
-        doomed = [
-            each
-            for each in await stored_voices.everything(self._pool)
-            if each.doomed_at and each.credential == credential
-        ]
+        bindings = await stored_voices.everything(self._pool)
+        doomed = [each for each in bindings if each.doomed_at and each.credential == credential]
         for binding in doomed:
-            if binding.remote_id:
-                await store.delete(binding.remote_id)
+            if binding.remote_id and await _deleted(store, binding.remote_id):
                 await stored_voices.delete(self._pool, binding.label)
         # Listed before the rows are read: a row is written before its voice, so a live voice is never an orphan.
         listed = await store.stored()
-        live = {each.label for each in await stored_voices.everything(self._pool) if not each.doomed_at}
+        bindings = await stored_voices.everything(self._pool)
+        known = {each.label for each in bindings if each.remote_id or not each.doomed_at}
         prefix = await self._prefix()
-        orphans = [voice for voice in listed if voice.label.startswith(prefix) and voice.label not in live]
-        for voice in orphans:
-            await store.delete(voice.id)
+        orphans = [voice for voice in listed if voice.label.startswith(prefix) and voice.label not in known]
+        gone = {voice.label: await _deleted(store, voice.id) for voice in orphans}
         for binding in doomed:
-            if not binding.remote_id and _is_settled(binding, {voice.label for voice in orphans}):
+            never_came = datetime.now(UTC) - binding.created_at > _MAY_STILL_APPEAR
+            if not binding.remote_id and gone.get(binding.label, never_came):
                 await stored_voices.delete(self._pool, binding.label)
 
 
-def _is_settled(binding: Binding, deleted_labels: set[str]) -> bool:
-    return binding.label in deleted_labels or datetime.now(UTC) - binding.created_at > _MAY_STILL_APPEAR
+async def _deleted(store: VoiceStore, voice_id: str) -> bool:
+    """One voice that will not go must not keep the others."""
+    try:
+        await store.delete(voice_id)
+    except SpeechError as error:
+        log.warning("A stored voice could not be deleted", extra={"failure": error.failure})
+        return False
+    return True

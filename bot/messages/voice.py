@@ -7,7 +7,7 @@ from bot.generation.request import VoiceRequest, VoiceResult
 from bot.messages.markup import excerpt
 from bot.messages.parts import Action, Button, File, Part, Style, long_text
 from bot.messages.wording import Markup, Phrase, Wording, channel_mention, user_mention
-from bot.targets.books import full_error_button
+from bot.targets.notices import full_error_button
 
 _MAX_ERROR_BUTTONS = 2
 
@@ -41,7 +41,7 @@ def voice_with_caption(
 
 def _facts(t: Wording, result: VoiceResult) -> list[str]:
     line = t(
-        "Voice: {source} · Target: {target} · Paid with: {payer} · {seconds} s",
+        "Voice: {source} · Target: {target}, {payer} · {seconds} s",
         source=Phrase.from_json(result.source),
         target=Phrase.from_json(result.target),
         payer=Phrase.from_json(result.payer),
@@ -74,12 +74,12 @@ def not_spoken(t: Wording, why: Phrase, attempt_ids: Sequence[int]) -> Part:
     return Part(t("No voice message was made. {why}", why=why), _error_buttons(t, attempt_ids))
 
 
-def log_entry(request: VoiceRequest, result: VoiceResult, link: str | None, persona_name: str | None) -> Part:
+def log_entry(request: VoiceRequest, result: VoiceResult, message_id: int | None, persona_name: str | None) -> Part:
     t = Wording(request.place.locale)
     head = t(
         "{member} generated a voice message in {where} with {source}.",
         member=user_mention(request.person.id),
-        where=Markup(link) if link else channel_mention(request.place.channel_id),
+        where=Markup(request.place.link(message_id)) if message_id else channel_mention(request.place.channel_id),
         source=Phrase.from_json(result.source),
     )
     as_persona = [t("Persona: {name}", name=persona_name)] if persona_name else []

@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from types import MappingProxyType
 
@@ -42,16 +42,11 @@ def mentioned_ids(text: str) -> list[int]:
 
 
 def clean_script(
-    text: str,
-    *,
-    names: Mapping[int, str] = MappingProxyType({}),
-    locale: str = "en",
-    now: datetime | None = None,
-    keep_tags: bool = False,
+    text: str, *, names: Mapping[int, str] = MappingProxyType({}), locale: str = "en", now: datetime | None = None
 ) -> str:
     """One line for each paragraph, list item or table row; "" when nothing is left to say.
 
-    `keep_tags` keeps directions such as `[laughs]`, for voices that act them.
+    Directions such as `[laughs]` stay, for voices that act them.
     """
 
     def say(markup: re.Match[str]) -> str:
@@ -64,16 +59,25 @@ def clean_script(
     text = _CODE_BLOCK.sub("\n", without_thoughts(text.replace("\r\n", "\n")))
     text = _SMALL_TEXT_OR_QUOTE.sub("\n", _SPOILER.sub(r"\1", text))
     text = _PRODUCT.sub(lambda stars: _as_text(stars[0]), _DISCORD_MARKUP.sub(say, text))
-    lines = [_tidy(line, keep_tags) for line in _lines(_markdown.parse(_URL.sub(_site, text)))]
-    lines = [line for line in lines if any(map(str.isalnum, line))]
-    # A full stop makes every voice pause where the layout did.
+    return _joined(map(_plain, _lines(_markdown.parse(_URL.sub(_site, text)))))
+
+
+def _joined(untidy: Iterable[str]) -> str:
+    """A full stop makes every voice pause where the layout did."""
+    tidied = (re.sub(r" ([,.])(?= |$)", r"\1", " ".join(line.split())).lstrip(", ") for line in untidy)
+    lines = [line for line in tidied if any(map(str.isalnum, line))]
     ended = [line if _PUNCTUATED.search(line[-4:]) else f"{line}." for line in lines[:-1]]
     return "\n".join([*ended, *lines[-1:]])
 
 
-def without_tags(text: str) -> str:
+def loses_content(text: str) -> bool:
+    """Whether it has a code block or a link, neither of which can be taken from speech."""
+    return bool(_CODE_BLOCK.search(text) or _URL.search(text))
+
+
+def without_tags(script: str) -> str:
     """A capital letter marks a label to be read, as in "[Update]"."""
-    return _TAG.sub(lambda tag: tag[0] if tag[0][1].isupper() else "", text)
+    return _joined(_TAG.sub(lambda tag: tag[0] if tag[0][1].isupper() else "", script).split("\n"))
 
 
 def without_thoughts(text: str) -> str:
@@ -163,8 +167,7 @@ def _words(tokens: Sequence[Token]) -> str:
     return "".join(words)
 
 
-def _tidy(line: str, keep_tags: bool) -> str:
+def _plain(line: str) -> str:
     line = re.sub(r"^\[[ xX]\] ", "", line)
-    line = re.sub(r"@(everyone|here)\b", r"\1", _PICTURES.sub(" ", line if keep_tags else without_tags(line)))
-    line = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in line)
-    return re.sub(r" ([,.])(?= |$)", r"\1", " ".join(line.split())).lstrip(", ")
+    line = re.sub(r"@(everyone|here)\b", r"\1", _PICTURES.sub(" ", line))
+    return "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in line)

@@ -6,6 +6,7 @@ from typing import Any
 import discord
 
 from bot.generation.request import VoiceRequest
+from bot.generation.samples import prepare
 from bot.generation.script import speakable
 from bot.speech.script import mentioned_ids
 from cogs.common.answers import read
@@ -19,7 +20,7 @@ async def submit(
 ) -> None:
     services = interaction.client.services
     script = await speakable(services.settings, typed, await _names(interaction, typed), request.place.locale)
-    sample = await services.samples.prepare(await read(upload)) if upload else None
+    sample = await prepare(services.settings, await read(upload)) if upload else None
     if not request.place.joined:  # a follow-up would otherwise replace the unfinished answer, and stay private
         await interaction.edit_original_response(content=wording(interaction)("Speaking…"))
     request = request.model_copy(update={"script": script})

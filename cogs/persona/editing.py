@@ -19,7 +19,7 @@ from db.access import transaction
 from db.personas import AVATAR
 
 SourceName = Literal["design", "clone", "stock"]
-SpriteName = app_commands.Range[str, 1, 40]
+SpriteName = app_commands.Range[str, 1, managing.MAX_SPRITE_NAME]
 Columns = dict[str, str | int | None]
 
 _OPTIONS = {
@@ -107,9 +107,7 @@ async def edit(
 @app_commands.describe(persona="Which persona", what="What to take off")
 @app_commands.autocomplete(persona=persona_choices)
 async def clear(
-    interaction: Interaction,
-    persona: str,
-    what: Literal["description", "sample", "voice", "prompt", "avatar"],
+    interaction: Interaction, persona: str, what: Literal["description", "sample", "voice", "prompt", "avatar"]
 ) -> None:
     found, services = await chosen(interaction, persona), interaction.client.services
     async with transaction(services.pool) as db:
@@ -136,12 +134,8 @@ async def delete(interaction: Interaction, persona: str) -> None:
 @app_commands.describe(persona="Which persona. Leave it out to stop.")
 @app_commands.autocomplete(persona=persona_choices)
 async def assign(interaction: Interaction, persona: str | None = None) -> None:
-    owner_id, place, bot, t = (
-        managed_owner(interaction),
-        place_of(interaction),
-        interaction.client,
-        wording(interaction),
-    )
+    owner_id, place = managed_owner(interaction), place_of(interaction)
+    bot, t = interaction.client, wording(interaction)
     if not place.joined:
         raise Refusal(
             "I cannot read messages here. Assign a persona in a server that I have joined, "
@@ -160,6 +154,8 @@ async def assign(interaction: Interaction, persona: str | None = None) -> None:
     ]
     if found and not bot.services.speech.order.of(await profile_of(interaction), Slot.CHAT):
         lines.append(t("It stays silent until the `chat` slot is filled: add the provider `openai-chat`."))
+    if found and place.server_id and not bot.services.settings.message_content:
+        lines.append(t("I run without the Message Content intent, so it hears only messages that mention me."))
     await answer(interaction, *lines)
 
 

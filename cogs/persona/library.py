@@ -6,13 +6,13 @@ import discord
 from discord import app_commands
 
 from bot.generation.checks import require_may_clone
-from bot.generation.samples import remove_sample
+from bot.generation.samples import prepare, remove_sample, require_sample_size
 from bot.messages.markup import excerpt
 from bot.messages.wording import Markup, Refusal, phrase, user_mention
 from cogs.common.answers import answer, read, think
 from cogs.common.changes import log_change
 from cogs.common.context import Interaction, profile_of, rights_of, wording
-from cogs.common.forms import Form
+from cogs.common.forms import MAX_TEXT, Form
 from cogs.common.options import Commands, owner_id_of, sample_choices
 from cogs.persona.viewing import managed_owner
 from db import samples
@@ -28,15 +28,12 @@ async def _offer(
     check: Callable[[Interaction], object] | None,
 ) -> None:
     services, t = interaction.client.services, wording(interaction)
-    services.samples.require_size(recording.size)
+    require_sample_size(services.settings, recording.size)
     require_may_clone(await profile_of(interaction), rights_of(interaction).member)
     form = Form(t.plain("Add a voice sample"))
     named = form.text(t.plain("Name"), value=name[:_MAX_NAME], limit=_MAX_NAME)
-    said = form.text(
-        t.plain("What is said in it"),
-        required=False,
-        hint=t.plain("Leave it blank, and I will transcribe it."),
-    )
+    hint = t.plain("Leave it blank, and I will transcribe it.")
+    said = form.text(t.plain("What is said in it"), required=False, hint=hint)
     require_consent = form.consent(interaction)
 
     async def submit(submitted: Interaction) -> None:
@@ -45,15 +42,10 @@ async def _offer(
             check(submitted)
         require_may_clone(await profile_of(submitted), rights_of(submitted).member)
         require_consent()
-        prepared = await services.samples.prepare(await read(recording))
+        prepared = await prepare(services.settings, await read(recording))
         async with transaction(services.pool) as db:
             sample = await services.samples.add(
-                db,
-                owner_id_of(submitted),
-                named.value,
-                submitted.user.id,
-                prepared,
-                said.value.strip() or None,
+                db, owner_id_of(submitted), named.value, submitted.user.id, prepared, said.value.strip() or None
             )
         await log_change(
             submitted,
@@ -64,7 +56,7 @@ async def _offer(
     await form.open(interaction, submit)
 
 
-@app_commands.command(description="Add a recording of 3 to 130 seconds")
+@app_commands.command(description="Add a short recording of one voice")
 @app_commands.describe(file="Any ordinary audio file", name="What to call it")
 async def add(interaction: Interaction, file: discord.Attachment, name: str | None = None) -> None:
     managed_owner(interaction)
@@ -72,9 +64,10 @@ async def add(interaction: Interaction, file: discord.Attachment, name: str | No
 
 
 async def from_voice_note(interaction: Interaction, message: discord.Message) -> None:
-    if message.author.id != interaction.user.id or not message.attachments:
+    recordings = [each for each in message.attachments if not (each.content_type or "").startswith("image/")]
+    if message.author.id != interaction.user.id or not recordings:
         raise Refusal("Only a voice note or recording that you sent yourself can become a sample this way.")
-    await _offer(interaction, message.attachments[0], interaction.user.display_name, None)
+    await _offer(interaction, recordings[0], interaction.user.display_name, None)
 
 
 @app_commands.command(name="list", description="The samples here, and who supplied them")
@@ -92,10 +85,28 @@ async def list_samples(interaction: Interaction) -> None:
         )
         for each in await samples.library(interaction.client.services.pool, owner_id)
     ]
-    await answer(
-        interaction,
-        *lines or [t("None yet. Add one with `/persona sample add`, or right-click your own voice note.")],
-    )
+    empty = t("None yet. Add one with `/persona sample add`, or right-click your own voice note.")
+    await answer(interaction, *lines or [empty])
+
+
+@app_commands.command(description="Correct what a sample says, which cloning services go by")
+@app_commands.describe(sample="Which sample")
+@app_commands.autocomplete(sample=sample_choices)
+async def transcript(interaction: Interaction, sample: str) -> None:
+    services, t = interaction.client.services, wording(interaction)
+    found = await services.samples.find(managed_owner(interaction), sample)
+    form = Form(found.name or "")
+    said = form.text(t.plain("What is said in it"), value=(found.transcript or "")[:MAX_TEXT])
+
+    async def submit(submitted: Interaction) -> None:
+        managed_owner(submitted)
+        await think(submitted)
+        if not await samples.set_transcript(services.pool, found.id, said.value.strip(), replace=True):
+            raise Refusal("The voice sample was withdrawn.")
+        await log_change(submitted, phrase("corrected the transcript of the voice sample {name}", name=found.name))
+        await answer(submitted, t("Saved."))
+
+    await form.open(interaction, submit)
 
 
 @app_commands.command(description="Delete a sample. Personas that used it keep their other sources.")
@@ -111,4 +122,4 @@ async def remove(interaction: Interaction, sample: str) -> None:
     await answer(interaction, wording(interaction)("Deleted {name}.", name=found.name))
 
 
-COMMANDS: Commands = (add, list_samples, remove)
+COMMANDS: Commands = (add, list_samples, transcript, remove)

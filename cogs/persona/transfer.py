@@ -1,6 +1,7 @@
 """Exporting a persona to a file and importing one."""
 
 import asyncio
+from collections.abc import Callable
 
 import discord
 from discord import app_commands
@@ -8,19 +9,20 @@ from discord import app_commands
 from bot.generation import persona_file
 from bot.generation import personas as managing
 from bot.generation.persona_file import PersonaFile
+from bot.generation.samples import prepare
+from bot.generation.stock_voices import is_qualified
 from bot.messages.parts import File
 from bot.messages.wording import Refusal, phrase
-from bot.settings import MIB
 from bot.speech.words import name_key
 from cogs.common.answers import answer, read, think
 from cogs.common.changes import log_change
-from cogs.common.context import Interaction, wording
+from cogs.common.context import Interaction, profile_of, wording
 from cogs.common.forms import Form
 from cogs.common.options import Commands, persona_choices
 from cogs.persona.viewing import chosen, managed_owner, show_panel
 from db.access import transaction
 
-_MAX_FILE_BYTES = 25 * MIB
+_MAX_FILE_BYTES = 25_000_000
 _SECONDS_TO_READ = 2
 
 
@@ -57,8 +59,7 @@ async def import_persona(interaction: Interaction, file: discord.Attachment, nam
     require_consent = form.consent(interaction)
 
     async def submit(submitted: Interaction) -> None:
-        require_consent()
-        await _create(submitted, reading, name)
+        await _create(submitted, reading, name, require_consent)
 
     await form.open(interaction, submit)
 
@@ -67,21 +68,31 @@ async def _parse(file: discord.Attachment) -> PersonaFile:
     return await asyncio.to_thread(persona_file.parse, await read(file))
 
 
-async def _create(interaction: Interaction, reading: "asyncio.Task[PersonaFile]", name: str | None) -> None:
+async def _create(
+    interaction: Interaction,
+    reading: "asyncio.Task[PersonaFile]",
+    name: str | None,
+    require_consent: Callable[[], None] | None = None,
+) -> None:
     owner_id, services = managed_owner(interaction), interaction.client.services
     await think(interaction)
     file = await reading
+    if file.sample and require_consent:
+        require_consent()
     pictures = {
-        name_key(key)[:40]: await managing.picture(png)
-        for key, png in list(file.pictures.items())[: managing.MAX_SPRITES + 2]
+        name_key(key)[: managing.MAX_SPRITE_NAME]: await managing.picture(png)
+        for key, png in list((file.pictures or {}).items())[: managing.MAX_SPRITES + 2]  # enough to meet the limit
     }
-    prepared = await services.samples.prepare(file.sample.wav) if file.sample else None
+    columns = file.model_dump(mode="json", include={"description", "stock_voice", "first_source", "prompt"})
+    columns = {column: value for column, value in columns.items() if value}
+    if file.stock_voice and not is_qualified(file.stock_voice):  # typed by hand
+        columns["stock_voice"] = await services.stock_voices.resolve(await profile_of(interaction), file.stock_voice)
+    prepared = await prepare(services.settings, file.sample.wav) if file.sample else None
     async with transaction(services.pool) as db:
         persona = await managing.create(db, owner_id, name or file.name)
-        columns = file.model_dump(mode="json", include={"description", "stock_voice", "first_source", "prompt"})
         if file.sample and prepared:
             sample = await services.samples.add(
-                db, owner_id, persona.name, interaction.user.id, prepared, file.sample.transcript
+                db, owner_id, persona.name, interaction.user.id, prepared, file.sample.transcript or None
             )
             columns["sample_id"] = sample.id
         persona = await managing.change(db, services.settings, persona, columns)

@@ -3,14 +3,13 @@
 from discord import app_commands
 
 from bot.generation import personas as managing
-from bot.generation.pipeline import Casting
+from bot.generation.pipeline import Casting, Speaker
 from bot.generation.request import VoiceRequest
-from bot.generation.sources import missing_target, persona_sources
-from bot.messages.markup import excerpt
+from bot.generation.sources import persona_sources
+from bot.messages.markup import escape, excerpt
 from bot.messages.parts import File
-from bot.messages.wording import Markup, Refusal, Wording
+from bot.messages.wording import Markup, Refusal, Wording, phrase
 from bot.policy.profile import Profile
-from bot.services import Services
 from bot.targets.target import PAYERS
 from cogs.common.answers import answer, think
 from cogs.common.context import Interaction, asker_of, managed_server, place_of, profile_of, wording
@@ -31,35 +30,23 @@ async def chosen(interaction: Interaction, typed: str) -> Persona:
     return await managing.find(interaction.client.services.pool, owner_id, typed)
 
 
-def _effect(t: Wording, services: Services, profile: Profile, persona: Persona) -> list[str]:
+def _effect(t: Wording, speaker: Speaker, profile: Profile, persona: Persona) -> list[str]:
     """Which source and target would speak now, and why no earlier source does."""
-    sources = persona_sources(persona)
+    casting = Casting(persona_sources(persona), as_persona=True)
     try:
-        step = services.speech.speaker.require_steps(profile, Casting(sources, as_persona=True))[0]
+        step = speaker.require_steps(profile, casting)[0]
     except Refusal as refusal:
-        return [t("It cannot speak yet. {why}", why=refusal.phrase)]
-    lines: list[str] = [
-        t(
+        verdict, plain_reason = t("**It cannot speak yet.** {why}", why=refusal.phrase), []
+    else:
+        verdict = t(
             "**For you it speaks with** {source}, through {target} ({payer}).",
             source=step.source.name,
             target=step.target.name,
             payer=PAYERS[step.target.scope],
         )
-    ]
-    for source in sources[: sources.index(step.source)] if step.source in sources else sources:
-        later = services.speech.speaker.steps(profile, Casting([source], explicit=True, as_persona=True))
-        why = t("Its service comes later in your order.") if later else t(missing_target(source))
-        lines.append("-# " + t("It is not {source}. {why}", source=source.name, why=why))
-    if len(lines) == 1:
-        lines.append(
-            "-# "
-            + (
-                t("That source comes first, and has a service.")
-                if sources
-                else t("It has no voice source of its own yet.")
-            )
-        )
-    return lines
+        has_sources = phrase("That source comes first, and a service can speak it.")
+        plain_reason = [has_sources if casting.sources else phrase("It has no voice source of its own yet.")]
+    return [verdict, *(f"-# {t(why)}" for why in speaker.passed_over(profile, casting) or plain_reason)]
 
 
 async def show_panel(interaction: Interaction, persona: Persona, *opening: str) -> None:
@@ -68,24 +55,24 @@ async def show_panel(interaction: Interaction, persona: Persona, *opening: str) 
     sprites = await personas.sprite_ids(services.pool, persona.id)
     avatar = await personas.sprite(services.pool, sprites[AVATAR]) if AVATAR in sprites else None
 
+    profile = await profile_of(interaction)
+    voice = persona.stock_voice and await services.stock_voices.name_of(profile, persona.stock_voice)
+
     def shown(text: str | None) -> Markup:
         return Markup(excerpt(" ".join(text.split()), 300)) if text else t("none")
 
     await answer(
         interaction,
         *opening,
-        t("## {name}", name=persona.name),
+        f"## {escape(persona.name)}",
         t("Description: {text}", text=shown(persona.description)),
         t("Sample: {name}", name=sample.name if sample else t("none")),
         *([t("Its transcript: {text}", text=shown(sample.transcript))] if sample else []),
-        t(
-            "Stock voice: {text}",
-            text=shown(persona.stock_voice and persona.stock_voice.removeprefix("builtin:")),
-        ),
+        t("Stock voice: {text}", text=shown(voice)),
         t("First source: {name}", name=persona.first_source),
         t("Character prompt: {text}", text=shown(persona.prompt)),
         t("Sprites: {names}", names=t.join(name for name in sprites if name) or t("none")),
-        *_effect(t, services, await profile_of(interaction), persona),
+        *_effect(t, services.speech.speaker, profile, persona),
         file=File("avatar.png", "image/png", avatar.png) if avatar else None,
     )
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.speech.script import clean_script, mentioned_ids
+from bot.speech.script import clean_script, mentioned_ids, without_tags
 
 NOW = datetime(2030, 5, 1, 12, tzinfo=UTC)
 SOON = int(NOW.timestamp()) + 7200
@@ -40,7 +40,6 @@ SOON = int(NOW.timestamp()) + 7200
         (f"<t:{SOON}:D>", "May 1, 2030"),
         (f"<t:{SOON}>", "May 1, 2030, 2:00 PM UTC"),
         ("At <t:9999999999999:t> then", "At then"),
-        ("Well [laughs softly] no", "Well no"),
         ("    indented words", "indented words"),
         ("1.", "1."),
     ],
@@ -70,16 +69,19 @@ def test_markup_is_made_speakable(text, said):
     ],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert clean_script(text) == text
+    assert without_tags(clean_script(text)) == text
 
 
-@pytest.mark.parametrize("text", ["", " \n", "```code```", "<:pog:1> 🎉", "<think>x</think>", "---", "***", "[sighs]"])
+@pytest.mark.parametrize("text", ["", " \n", "```code```", "<:pog:1> 🎉", "<think>x</think>", "---", "***"])
 def test_nothing_left_to_say(text):
     assert clean_script(text) == ""
 
 
-def test_tags_can_be_kept_for_voices_that_act_them():
-    assert clean_script("[whispers] **Hello** [laughs]", keep_tags=True) == "[whispers] Hello [laughs]"
+def test_tags_stay_until_a_voice_cannot_act_them():
+    script = clean_script("[whispers] **Hello** [laughs softly]\n\n[sighs]\n\nWell [coughs], an [Update]")
+    assert script == "[whispers] Hello [laughs softly]\n[sighs]\nWell [coughs], an [Update]"
+    assert without_tags(script) == "Hello.\nWell, an [Update]"
+    assert without_tags("[sighs]") == ""
 
 
 def test_times_are_said_in_the_locale():
