@@ -27,7 +27,8 @@ def test_the_manual_lists_exactly_the_settings_there_are():
     [
         b"DISCORD_TOKEN=a.b.c\nEARSHOT_SHARD_COUNT=4\nEARSHOT_SHARDS=0-1,3",
         b"\xef\xbb\xbfDISCORD_TOKEN=a.b.c\r\nEARSHOT_SHARD_COUNT=4\r\nEARSHOT_SHARDS=0-1,3\r\n",
-        b'# Mine\nexport discord_token = "Bot a.b.c "\nEARSHOT_SHARD_COUNT=4  # all\nEARSHOT_SHARDS=3, 0 - 1,\nDATABASE_URL=\n',
+        b'# Mine\nexport discord_token = "Bot a.b.c "\nEARSHOT_SHARD_COUNT=4  # all\nEARSHOT_SHARDS=3, 0 - 1,\n'
+        b"DATABASE_URL=\n",
     ],
     ids=["clean", "from Windows", "typed by hand"],
 )

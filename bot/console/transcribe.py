@@ -8,8 +8,8 @@ from argparse import Namespace
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from bot.audio.decode import decode
 from bot.audio.errors import AudioError
+from bot.audio.opus_note import decode_lazily
 from bot.errors import SetupError
 from bot.messages.wording import Refusal, Wording
 from bot.policy.profile import OPERATOR
@@ -40,7 +40,7 @@ async def transcribe(settings: Settings, speech: SpeechStack, file: str, languag
                 file,
                 error=f"The file is over the limit of {settings.max_file_mb:g} MB (EARSHOT_MAX_FILE_MB).",
             )
-        async with decode(Path(file), max_seconds=settings.max_audio_seconds) as recording:
+        async with decode_lazily(Path(file), max_seconds=settings.max_audio_seconds) as recording:
             heard, duration = await speech.listener.whole(recording, listening), recording.duration
     except AudioError as error:
         return Result(file, error=str(error))
