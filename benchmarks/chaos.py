@@ -81,7 +81,7 @@ class _Chaos:
         channel, member = self.random.choice([*self.channels, self.blind]), self.random.choice(self.members)
         options = {"text": script} | self.random.choice([{}, {"persona": "Narrator"}])
         while True:
-            await self.discord.until(lambda: "Ready" in self.running[0].output, 120)
+            await self.discord.until(lambda: self.discord.gateway.connected and "Ready" in self.running[0].output, 120)
             asked = await self.discord.command(member, channel, "generate voice-message", wait=False, **options)
             asked.deadline.cancel()  # a killed gateway misses deadlines
             gateway = self.running[0].process
