@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from uuid import UUID
 
 from db.access import Db
 
@@ -43,6 +44,12 @@ async def spend(db: Db, account: Account, user_id: int, amount: Amount) -> Amoun
     )
     assert record is not None
     return Amount(**record)
+
+
+async def asker_of(db: Db, claim: UUID) -> int | None:
+    """Who asked for the work that is held by this claim."""
+    user_id: int | None = await db.fetchval("SELECT user_id FROM work WHERE claim = $1", claim)
+    return user_id
 
 
 async def is_told(db: Db, keys: list[str]) -> bool:

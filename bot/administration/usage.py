@@ -35,7 +35,7 @@ def _amount(t: Wording, amount: Amount) -> str:
 async def _budget_lines(db: Db, settings: Settings, profile: Profile, t: Wording) -> list[str]:
     lines: list[str] = []
     for scope in (Scope.SERVER, Scope.INSTANCE) if profile.sponsored else (Scope.SERVER,):
-        budget = budget_for(settings, profile, scope)
+        budget = budget_for(settings, profile, scope, profile.user_id)
         assert budget is not None
         spenders = await budgets.biggest_spenders(db, budget.account, 5)
         lines += [

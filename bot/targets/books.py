@@ -26,6 +26,7 @@ _MAX_INTERRUPTIONS = 2
 class Attempt:
     target: Target
     profile: Profile
+    spender_id: int
     subject: str
     amount: Amount
     probing: bool = False
@@ -72,11 +73,11 @@ class DatabaseBooks(Books):
             return
         if await attempts.count_interrupted(self._pool, attempt.subject) >= _MAX_INTERRUPTIONS:
             raise Refusal("two paid calls for this were cut off already")
-        attempt.budget = budget.budget_for(self._settings, attempt.profile, target.scope)
+        attempt.budget = budget.budget_for(self._settings, attempt.profile, target.scope, attempt.spender_id)
         try:
             async with transaction(self._pool) as db:
                 if attempt.budget:
-                    await budget.reserve(db, attempt.budget, attempt.profile.user_id, attempt.amount)
+                    await budget.reserve(db, attempt.budget, attempt.amount)
                 if not attempt.probing:
                     await self._require_rested(db, attempt)
                 attempt.id = await attempts.add(db, _columns(attempt))
@@ -99,7 +100,7 @@ class DatabaseBooks(Books):
         async def write() -> None:
             async with transaction(self._pool) as db:
                 if attempt.id and await attempts.delete(db, attempt.id) and attempt.budget:
-                    await budget.adjust(db, attempt.budget, attempt.profile.user_id, attempt.amount, Amount())
+                    await budget.adjust(db, attempt.budget, attempt.amount, Amount())
 
         await until_stored(write)
 
@@ -154,7 +155,7 @@ class DatabaseBooks(Books):
         elif not await attempts.finish(db, attempt.id, outcome):
             return False
         if attempt.budget:
-            await budget.adjust(db, attempt.budget, attempt.profile.user_id, attempt.amount, charge)
+            await budget.adjust(db, attempt.budget, attempt.amount, charge)
         return True
 
 

@@ -15,6 +15,7 @@ from db.budgets import EVERYONE, Account, Amount
 @dataclass(frozen=True)
 class Budget:
     account: Account
+    spender_id: int
     total: Amount
     member: Amount
 
@@ -29,14 +30,14 @@ class OverBudget(Refusal):
         self.account, self.limit, self.is_total = account, limit, is_total
 
 
-def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | None:
+def budget_for(settings: Settings, profile: Profile, scope: Scope, spender_id: int) -> Budget | None:
     """A server sets the limits on its own keys only. Those on the operator's keys are the operator's."""
     if scope not in (Scope.SERVER, Scope.INSTANCE):
         return None
-    account = Account(profile.place.server_id or profile.user_id, scope, datetime.now(UTC).date().replace(day=1))
+    account = Account(profile.place.server_id or spender_id, scope, datetime.now(UTC).date().replace(day=1))
     if profile.place.server_id is None:
         direct = Amount(settings.direct_budget_minutes * 60, settings.direct_budget_characters)
-        return Budget(account, direct, direct)
+        return Budget(account, spender_id, direct, direct)
     chosen = profile.server.model_dump(exclude_none=True) if scope is Scope.SERVER else {}
     minutes = chosen.get("budget_minutes", settings.budget_minutes)
     characters = chosen.get("budget_characters", settings.budget_characters)
@@ -44,21 +45,21 @@ def budget_for(settings: Settings, profile: Profile, scope: Scope) -> Budget | N
     member = Amount(
         chosen.get("member_minutes", minutes * share) * 60, chosen.get("member_characters", round(characters * share))
     )
-    return Budget(account, Amount(minutes * 60, characters), member)
+    return Budget(account, spender_id, Amount(minutes * 60, characters), member)
 
 
-async def reserve(db: Transaction, budget: Budget, user_id: int, amount: Amount) -> None:
+async def reserve(db: Transaction, budget: Budget, amount: Amount) -> None:
     """Raises `OverBudget` past a limit, and the caller's transaction then takes the reservation back."""
-    for spender, limit in ((EVERYONE, budget.total), (user_id, budget.member)):
+    for spender, limit in ((EVERYONE, budget.total), (budget.spender_id, budget.member)):
         used = await budgets.spend(db, budget.account, spender, amount)
         if over := _exceeded(used, limit, amount):
             raise OverBudget(budget.account, over, is_total=spender == EVERYONE)
 
 
-async def adjust(db: Transaction, budget: Budget, user_id: int, reserved: Amount, used: Amount) -> None:
+async def adjust(db: Transaction, budget: Budget, reserved: Amount, used: Amount) -> None:
     change = Amount(used.seconds - reserved.seconds, used.characters - reserved.characters)
     if change != Amount():
-        for spender in (EVERYONE, user_id):
+        for spender in (EVERYONE, budget.spender_id):
             await budgets.spend(db, budget.account, spender, change)
 
 

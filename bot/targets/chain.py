@@ -85,6 +85,7 @@ class Errand(Generic[T]):
     amount: Amount
     charge: Callable[[T], Amount] | None = None  # when the amount was only an estimate
     probing: bool = False  # a test by the key's owner: once, and even while the target rests
+    spender_id: int | None = None  # whose budget pays, if not the profile's
 
 
 class Chain:
@@ -99,7 +100,8 @@ class Chain:
             if not is_fresh and not target.is_builtin:  # keys, opt-outs and sponsorship as they are now
                 profile, is_fresh = await self.books.refreshed(profile), True
                 continue
-            attempt = Attempt(target, profile, errand.subject, errand.amount, errand.probing)
+            spender_id = errand.spender_id or profile.user_id
+            attempt = Attempt(target, profile, spender_id, errand.subject, errand.amount, errand.probing)
             try:
                 await self.books.open(attempt)
             except Refusal as refusal:

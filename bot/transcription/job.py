@@ -5,6 +5,7 @@ import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from functools import partial
 
 from bot.audio.decode import Recording
 from bot.audio.errors import AudioError, AudioProblem
@@ -28,7 +29,7 @@ from bot.transcription.note import Media, NoteDetails, details_of
 from bot.transcription.pipeline import Heard, Listener, Listening
 from bot.transcription.presenter import Presenter
 from bot.transcription.progress import Progress
-from db import notes, turns, work
+from db import budgets, notes, turns, work
 from db.access import transaction, until_stored
 from db.deliveries import Delivery
 from db.notes import Note
@@ -55,6 +56,7 @@ class _Run:
     note: Note
     details: NoteDetails
     profile: Profile  # the speaker's, or the sender's where the speaker is unknown
+    asker_id: int  # whose budget and sponsorship pay: nobody spends another's by asking for or forwarding their note
 
 
 class NoteJob:
@@ -83,7 +85,8 @@ class NoteJob:
         STAGE_SECONDS.labels("queue").observe(_waited(note))
         if details.origin and note.speaker_id is None:
             note = await self._with_speaker(note, *details.origin)
-        run = _Run(job, note, details, await self._profile(note, details))
+        asker_id = await budgets.asker_of(self._pool, job.claim) if note.asked else None
+        run = _Run(job, note, details, await self._profile(note, details), asker_id or note.sender_id)
         text, over = None, _Over("done")
         try:
             text = await self._text(run, await self._hear(run))
@@ -130,10 +133,13 @@ class NoteJob:
                 speaker_id = int(first["author"]["id"]) if first and not first.get("message_snapshots") else None
         return await notes.change(self._pool, note.id, speaker_id=speaker_id) if speaker_id else note
 
-    def _targets(self, run: _Run, profile: Profile) -> list[Target]:
+    async def _targets(self, run: _Run, profile: Profile) -> list[Target]:
         note = run.note
         if not _still_wanted(note, run.details, profile):
             raise _Over("skipped", phrase("Transcription is off in this channel.") if note.asked else None)
+        if run.asker_id != profile.user_id:
+            asker = await load_profile(self._pool, self._settings, profile.place, run.asker_id)
+            profile = replace(profile, sponsored=asker.sponsored)
         targets = self._listener.targets(profile)
         if note.speaker_id is None:
             targets = [target for target in targets if not target.is_members_own_url]
@@ -148,7 +154,7 @@ class NoteJob:
         note, details = run.note, run.details
         if run.job.exhausted:
             raise _Over("failed", GAVE_UP)
-        self._targets(run, run.profile)
+        await self._targets(run, run.profile)
         limit = self._max_seconds(run)
         if (details.seconds or 0) > limit + 1:
             raise AudioError(AudioProblem.TOO_LONG, limit)
@@ -171,12 +177,10 @@ class NoteJob:
         note, progress = run.note, Progress()
         turn_ends = time.monotonic() + _TURN_SECONDS
 
-        async def targets(profile: Profile) -> list[Target]:
-            return self._targets(run, profile)
-
         hints = run.profile.hints(note.language)
         hints = hints if note.speaker_id else replace(hints, languages=())
-        listening = Listening(f"note:{note.id}:{note.run}", run.profile, targets, hints, progress.set_piece_text)
+        subject, targets = f"note:{note.id}:{note.run}", partial(self._targets, run)
+        listening = Listening(subject, run.profile, targets, hints, progress.set_piece_text, spender_id=run.asker_id)
         heard = Heard.model_validate(note.progress or {})
         progress.set_heard(heard)
         async with progress.shown_by(lambda text: self._show_progress(run, text)):

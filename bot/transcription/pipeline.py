@@ -70,6 +70,7 @@ class Listening:
     hints: Hints
     on_text: OnText = lambda _: None  # the text of the piece under way
     probing: bool = False
+    spender_id: int | None = None
 
 
 class Listener:
@@ -144,5 +145,6 @@ class Listener:
             call,
             Amount(clip.duration),
             probing=listening.probing,
+            spender_id=listening.spender_id,
         )
         return (await self._chain.run(errand)).result

@@ -142,6 +142,21 @@ async def test_direct_messages_have_a_budget_for_each_user(
     assert hosted.transcript in await steps.note(alice, third_of_a_minute)
 
 
+async def test_whoever_asks_or_forwards_pays_and_needs_the_sponsorship(start_bot, steps, discord, guild, alice, hosted):
+    sponsored, stranger = (discord.add_user(name, installed=True) for name in ("sponsored", "stranger"))
+    group = discord.group_dm(sponsored, stranger)
+    bot = await start_bot(**hosted_only(hosted) | {"sponsored": f"{sponsored.id},{guild.id}"})
+
+    for asker, speaker, expected in ((sponsored, stranger, hosted.transcript), (stranger, sponsored, "they sponsor")):
+        asked = await discord.context_menu(asker, steps.send(speaker, channel=group), "Transcribe")
+        await asked.wait_for(expected, 30)
+    await steps.reply(note := steps.send(alice))
+    await steps.reply(discord.forward(guild.general, guild.owner, note))
+
+    spent = await bot.pool.fetch("SELECT account_id, user_id FROM budget_use WHERE user_id <> 0")
+    assert set(map(tuple, spent)) == {(sponsored.id, sponsored.id), (guild.id, alice.id), (guild.id, guild.owner.id)}
+
+
 async def test_sponsorship_by_list_has_the_operators_budget(
     start_bot, steps, discord, guild, alice, hosted, third_of_a_minute
 ):
@@ -176,9 +191,12 @@ async def test_sponsorship_by_entitlement_is_checked_again_before_the_call(
     assert hosted.transcript in await steps.note(alice)
 
     note = steps.send(alice)
-    note.attachment.delay = 1.5
-    await discord.until(lambda: note.attachment.downloads)
+    note.attachment.failures = [503]  # so the job, which has begun, asks for a new link
+    held = discord.fail(f"GET .*/messages/{note.id}", "hang")
+    await held.reached()
     bought_earlier.delete()
+    await has_entitlement(bought_earlier, False)
+    held.release()
     assert "that they sponsor" in plain(await steps.reply(note))
 
     own = discord.add_entitlement(SKU, alice)

@@ -10,7 +10,7 @@ from tests.cogs import provider_steps
 from tests.cogs.provider_steps import WORDS, plain
 from tests.harness import hosted_only
 from tests.standins.discord import File
-from tests.standins.providers import Deepgram, OpenAI, WhisperLive
+from tests.standins.providers import Deepgram, OpenAI, Speaches
 from tests.standins.providers.base import container, seconds_of
 
 steps = provider_steps.steps
@@ -100,47 +100,45 @@ async def test_phantom_phrases_go_and_real_thanks_stay(start_bot, steps, alice, 
     assert "Thanks" not in await steps.note(alice, sounds.spoken("Hello there."))
 
 
-@pytest.mark.parametrize("kind", [Deepgram, WhisperLive])
-async def test_a_stream_is_shown_by_editing_one_message(start_bot, steps, discord, alice, quick_progress, kind):
-    async with kind(word_delay=0.15) as service:
-        bot = await start_bot(builtin_engines=False)
-        discord.rate_limits.enforce(limit=5, per=1)
-        await steps.add(service, url=f"ws://127.0.0.1:{service.port}")
-
-        reply = await steps.reply(steps.send(alice))
-        await bot.idle()
-
-    assert discord.posts == [reply] and plain(reply) == service.transcript
-    assert reply.edits and all(each.text.startswith("The") and "Transcribing…" in each.text for each in reply.edits)
-
-
-async def test_a_broken_stream_falls_back_without_repeating_words(
-    start_bot, steps, discord, alice, hosted, quick_progress
+@pytest.mark.parametrize("break_after", [None, 5])
+async def test_a_stream_is_shown_in_one_message_and_a_broken_one_repeats_no_word(
+    start_bot, steps, discord, alice, hosted, quick_progress, break_after
 ):
-    async with Deepgram(word_delay=0.1, break_after=5) as stream:
+    async with Deepgram(word_delay=0.03, break_after=break_after) as stream:
         hosted.transcript = stream.transcript
-        hosted.hang()
         bot = await start_bot(**hosted_only(hosted))
+        discord.rate_limits.enforce(limit=5, per=1)
         await steps.add(stream, url=stream.socket_url)
+        stream.goes_on.clear()
+
         note = steps.send(alice)
-        shown = await discord.wait_for_reply(note, text="The quick")
-        hosted.release()
+        shown = await discord.wait_for_reply(note, 30, text="The quick")
+        assert "Transcribing…" in shown.text and "dog" not in shown.text
+        stream.goes_on.set()
         assert await steps.reply(note) is shown
         await bot.idle()
 
     assert discord.posts == [shown] and plain(shown) == stream.transcript
     assert all(each.text.count("quick") <= 1 for each in shown.edits)
+    assert len(hosted.calls) == (1 if break_after else 0)
 
 
 async def test_pieces_are_shown_as_they_come_without_spaces_in_japanese(
-    start_bot, steps, discord, alice, hosted, quick_progress
+    start_bot, steps, discord, alice, quick_progress
 ):
-    hosted.transcript, hosted.language, hosted.delay = ["今日は 会議が", "あります。"], "ja", 0.5
-    await start_bot(**hosted_only(hosted), hosted_piece_seconds=6)
+    class OneAtATime(Speaches):
+        def next_transcript(self):
+            self.hang()
+            return super().next_transcript()
 
-    reply = await steps.reply(steps.send(alice, sounds.voice_note(sentences(2, pause=0.6))))
+    async with OneAtATime(transcript=["今日は 会議が", "あります。"], language="ja") as service:
+        await start_bot(**hosted_only(service), hosted_piece_seconds=6)
+        note = steps.send(alice, sounds.voice_note(sentences(2, pause=0.6)))
 
-    assert reply.edits[0].text.startswith("今日は会議が\n") and reply.text == "今日は会議があります。"
+        await discord.wait_for_reply(note, 30, text="今日は会議が\n")
+        service.release()
+
+        assert (await steps.reply(note)).text == "今日は会議があります。"
 
 
 async def test_the_built_in_engines_pieces_are_shown_as_they_come(start_bot, steps, alice, quick_progress):

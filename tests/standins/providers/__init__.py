@@ -13,7 +13,8 @@ Answers    `transcript` (text, or a list used up one a call, its last entry stay
 Trouble    `delay` (seconds), `hang()` and `release()`, `fail(Failure.QUOTA, times=1)` (None: until
            `recover()`; `failures` lists what a service can do), `reply_with(status, body, headers)`,
            `refuses_ogg`. All of these touch only the calls that do work, not catalogues or key checks.
-           Streams: `break_after` (words). Change `key` to revoke the one in use.
+           Streams: `break_after` (words); Deepgram's stops after its first words while `goes_on` is cleared.
+           Change `key` to revoke the one in use.
 Records    `requests` is everything; `calls` only the work. Each has `method`, `path`, `query`, `headers`,
            `json`, `form`, `audio`, `filename` and `status`.
 Google     `voices` (id to record), `created`, `add_voice(label)`, `expire(id)`, `fail_deletions` (a count),

@@ -35,6 +35,8 @@ class Deepgram(StandIn):
 
     def prepare(self):
         self.word_delay = 0
+        self.goes_on = asyncio.Event()
+        self.goes_on.set()
 
     @property
     def socket_url(self):
@@ -102,6 +104,7 @@ class Deepgram(StandIn):
                     timing = {"start": seconds, "duration": 0}
                 channel = {"alternatives": [self._alternative(heard)]}
                 await socket.send_json({"type": "Results", "is_final": is_final, "channel": channel, **timing})
+            await self.goes_on.wait()
         await socket.send_json({"type": "UtteranceEnd", "channel": [0, 1], "last_word_end": seconds})
         await socket.send_json({"type": "Metadata", "duration": seconds})
         await socket.close()
