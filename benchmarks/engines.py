@@ -22,7 +22,7 @@ from benchmarks import corpus
 from benchmarks.corpus import Note
 from benchmarks.peers.parakeet import ParakeetPeer
 from benchmarks.peers.whisper import WhisperPeer
-from bot.audio.decode import decode
+from bot.audio.opus_note import decode_lazily
 from bot.settings import load_settings
 from bot.speech.contracts import Hints
 from bot.speech.local.host import EngineHost
@@ -52,7 +52,7 @@ async def warm_transcriber() -> AsyncIterator[BuiltinTranscriber]:
 
 async def transcribe_file(transcriber: BuiltinTranscriber, path: Path, hints: Hints | None = None) -> str:
     texts = []
-    async with decode(path, max_seconds=3600) as recording:
+    async with decode_lazily(path, max_seconds=3600) as recording:
         async for piece in speech_pieces(recording, max_seconds=PIECE_SECONDS):
             transcript = await transcriber.transcribe(piece, hints or Hints(), lambda _: None)
             texts += [segment.text for segment in transcript.segments]

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from onnx import TensorProto
 from tqdm import trange
 
-from bot.speech.local.checkpoint import Checkpoint
+from bot.speech.local.checkpoint import Checkpoint, Floats
 from bot.speech.local.parakeet.graph import Graph
 from bot.speech.local.parakeet.model import MAX_FRAMES, MELS
 
@@ -15,6 +16,9 @@ _WIDTH = 1024
 _HEADS = 8
 _HEAD = _WIDTH // _HEADS
 _EPSILON = 1e-5
+_DEAD_REST = -9  # where SiLU is -0.001
+_DEAD_DEVIATIONS = 6
+_UNITS_A_TILE = 16  # the int8 kernels pad to this
 
 
 def write_encoder(path: Path, weights: Checkpoint) -> None:
@@ -50,19 +54,34 @@ def _block(graph: Graph, weights: Checkpoint, attention: "_Attention", hidden: s
         own = weights.under(f"norm_{name}")
         return graph.op("LayerNormalization", value, own["weight"], own["bias"], epsilon=_EPSILON)
 
-    for part, name, norm_name in (
-        (_feed_forward, "feed_forward1", "feed_forward1"),
-        (attention.attend, "self_attn", "self_att"),
-        (_convolution, "conv", "conv"),
-        (_feed_forward, "feed_forward2", "feed_forward2"),
-    ):
-        hidden = graph.op("Add", hidden, part(graph, weights.under(name), norm(hidden, norm_name)))
+    def feed_forward(value: str, name: str) -> str:
+        return _feed_forward(graph, weights.under(name), norm(value, name), weights.under(f"norm_{name}"))
+
+    hidden = graph.op("Add", hidden, feed_forward(hidden, "feed_forward1"))
+    hidden = graph.op("Add", hidden, attention.attend(graph, weights.under("self_attn"), norm(hidden, "self_att")))
+    hidden = graph.op("Add", hidden, _convolution(graph, weights.under("conv"), norm(hidden, "conv")))
+    hidden = graph.op("Add", hidden, feed_forward(hidden, "feed_forward2"))
     return norm(hidden, "out")
 
 
-def _feed_forward(graph: Graph, weights: Checkpoint, hidden: str) -> str:
-    hidden = graph.op("QuickGelu", graph.linear(hidden, weights["linear1.weight"]), alpha=1.0)  # SiLU
-    return graph.linear(hidden, weights["linear2.weight"] * np.float32(0.5))
+def _feed_forward(graph: Graph, weights: Checkpoint, hidden: str, norm: Checkpoint) -> str:
+    inward, outward = weights["linear1.weight"], weights["linear2.weight"]
+    kept = living_units(inward, outward, norm["weight"], norm["bias"])
+    hidden = graph.op("QuickGelu", graph.linear(hidden, inward[kept]), alpha=1.0)  # SiLU
+    return graph.linear(hidden, outward[:, kept] * np.float32(0.5))
+
+
+def living_units(inward: Floats, outward: Floats, gain: Floats, bias: Floats) -> NDArray[np.intp]:
+    """Training left a ninth of the feed-forward units dead, and the weights alone show which.
+
+    The norm's bias holds such a unit so far below zero that no input lifts it, and its outward weights have decayed.
+    """
+    rest = inward @ bias
+    depth = -rest / ((inward * gain).std(axis=1) * np.sqrt(len(gain)))
+    strength = np.linalg.norm(outward, axis=0)
+    is_dead = (rest < _DEAD_REST) & (depth > _DEAD_DEVIATIONS) & (strength < np.median(strength))
+    dropped = is_dead.sum() // _UNITS_A_TILE * _UNITS_A_TILE
+    return np.sort(np.argsort(-depth * is_dead)[dropped:])
 
 
 def _convolution(graph: Graph, weights: Checkpoint, hidden: str) -> str:

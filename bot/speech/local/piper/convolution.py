@@ -71,6 +71,18 @@ class Writer:
         wide = self._product(rows, [taps - 1] * 2, list(range(taps)), matrix.reshape(taps * inputs, -1), bias, int8)
         return self._rows(self.add("Reshape", wide, self.constant([-1, outputs])), trim, trim)
 
+    def mix_down(self, node: onnx.NodeProto, image: str) -> str:
+        """A convolution to one channel, as a sum of its taps. The direct kernels would compute sixteen channels."""
+        (weights,) = self.array(node.input[1])
+        channels, taps = weights.shape
+        before, after = attributes(node)["pads"]
+        by_tap = self.add("MatMul", self.constant(weights.T), self.add("Reshape", image, self.constant([channels, -1])))
+        # With one more column than it was written with, each row is read one sample further on.
+        flat = self.add("Reshape", self.add("Pad", by_tap, self.constant([0, before, 0, after])), self.constant([-1]))
+        skewed = self.add("Reshape", self.add("Pad", flat, self.constant([0, taps])), self.constant([taps, -1]))
+        total = self.add("ReduceSum", skewed, self.constant([0]), keepdims=0)
+        return self.add("Add", self._rows(total, 0, taps), self.constant(self._bias(node, 1)))
+
     def _bias(self, node: onnx.NodeProto, outputs: int) -> Weights:
         return self.array(node.input[2]) if len(node.input) > 2 else np.zeros(outputs, np.float32)
 

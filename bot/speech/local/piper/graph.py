@@ -73,17 +73,19 @@ def _in_rows(writer: Writer, nodes: Nodes, rows: str) -> str:
 
 def _as_image(writer: Writer, nodes: Nodes, rows: str) -> str:
     """ONNX Runtime has its direct float kernels for 2-D convolutions only."""
+    *_, mix = (node for node in nodes if node.op_type == "Conv")
+    (squash,) = (node for node in nodes if node.op_type == "Tanh")
     image = writer.add("Unsqueeze", rows, writer.constant([0, 1]))
     image = writer.add("Transpose", image, perm=[0, 3, 1, 2])
     values = {name: name for name in writer.constants} | {nodes[0].input[0]: image}
-    for node in nodes:
+    for node in _without(nodes, _from(mix, nodes)):
         inputs, options = [values[name] for name in node.input], attributes(node)
         if node.op_type == "Conv":
             inputs[1] = writer.constant(writer.array(inputs[1])[:, :, None])
             before, after = options["pads"]
             options = {"dilations": [1, *options["dilations"]], "pads": [0, before, 0, after]}
         image = values[node.output[0]] = writer.add(node.op_type, *inputs, **options)
-    return writer.add("Reshape", image, writer.constant([-1]))
+    return writer.add(squash.op_type, writer.mix_down(mix, image))
 
 
 def _reach(nodes: Nodes) -> int:
