@@ -47,10 +47,8 @@ async def _speak(settings: Settings, speech: SpeechStack) -> VoiceMessage | None
     except (Refusal, Unserved) as error:
         _report("speak", False, explain(error) if isinstance(error, Unserved) else t(error.phrase))
         return None
-    elapsed, message = (
-        time.perf_counter() - began - (speech.host.load_seconds - loading),
-        served.result.message,
-    )
+    elapsed = time.perf_counter() - began - (speech.host.load_seconds - loading)
+    message = served.result.message
     speed = (
         f"{message.duration:.1f} s spoken and encoded in {elapsed:.2f} s ({message.duration / elapsed:.0f}x real time)"
     )
@@ -79,10 +77,11 @@ async def main(settings: Settings, arguments: Namespace) -> bool:
     passed = await _database(settings)
     async with open_speech(settings) as speech:
         if settings.builtin_engines:
-            for engine in (speech.recognizer, speech.piper):
-                await engine.prepare()
-                await engine.warm()
-            _report("engines", True, f"loaded in {speech.host.load_seconds:.1f} s, {speech.host.threads} threads")
+            await speech.recognizer.prepare()
+            await speech.piper.prepare()
+            began = time.perf_counter()
+            await asyncio.gather(speech.piper.warm(), speech.recognizer.warm())
+            _report("engines", True, f"loaded in {time.perf_counter() - began:.1f} s, {speech.host.threads} threads")
         message = await _speak(settings, speech)
         passed &= message is not None and await _hear(settings, speech, message)
     if arguments.channel and message:

@@ -2,6 +2,8 @@
 
 import json
 
+from bot.administration.probe import RECORDING
+from bot.settings import Settings
 from tests import sounds
 from tests.harness import START_SECONDS
 
@@ -39,6 +41,18 @@ async def test_doctor_needs_no_token(spawn_bot):
     passed = [line.split()[1] for line in output.splitlines() if line.startswith("ok")]
     assert (status, passed) == (0, ["ffmpeg", "database", "engines", "speak", "transcribe", "heard"])
     assert "quick brown fox" in output and "x real time" in output
+
+
+async def test_the_engines_leave_no_telemetry(spawn_bot, monkeypatch, tmp_path):
+    """ONNX Runtime's uploader keeps a device id and its events in the cache folder."""
+    models = Settings().model_dir
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+
+    status, _ = await run(spawn_bot, "transcribe", RECORDING, model_dir=models)
+
+    assert status == 0 and not (tmp_path / ".cache" / "Microsoft").exists()
 
 
 async def test_doctor_reports_which_routes_keep_the_voice_flag(spawn_bot, discord, guild):

@@ -1,0 +1,1 @@
+import bot  # noqa: F401  (turns off the libraries' telemetry before a peer loads them)
