@@ -11,7 +11,7 @@ from bot.speech.errors import Failure
 from bot.targets import chain
 from tests.cogs import provider_steps
 from tests.harness import hosted_only, instance_target
-from tests.standins.providers import Groq, Speaches
+from tests.standins.providers import Groq, Kokoro, Speaches
 
 steps = provider_steps.steps
 
@@ -201,6 +201,27 @@ async def test_when_all_fail_the_note_says_why_without_the_services_words(start,
     assert reply.text.count("refused the key") == 3 and "acme" not in reply.text and "127.0.0.1" not in reply.text
     await discord.click(alice, reply, reply.buttons[0])
     await discord.wait_for_message(text="By personal.")
+
+
+async def test_a_voice_service_that_fails_gives_way_and_permissions_come_first(
+    start_bot, steps, discord, guild, alice, voices
+):
+    async with Kokoro() as own:
+        await start_bot(**hosted_only(voices, "voice-clone"))
+        await steps.add(own)
+        own.reply_with(401, {"detail": "Invalid API key."})
+        closed = guild.add_channel("closed")
+        closed.overwrite(guild.me, attach_files=False)
+
+        await (await discord.command(alice, closed, "generate voice-message", text="Hello.")).wait_for("Attach Files")
+        assert not own.calls
+        await (await discord.command(alice, guild.general, "generate voice-message", text="Hello.")).wait_for(
+            "Posted", 30
+        )
+
+    notice = await discord.wait_for_message(discord.dm(guild.owner))
+    assert "voice-clone" in notice.text and "/config provider rekey" in notice.text
+    assert len(own.calls) == len(voices.calls) == 1
 
 
 async def test_a_key_removed_during_a_call_is_not_used_for_the_retry(start, steps, services, discord, alice):
