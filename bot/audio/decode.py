@@ -9,12 +9,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import ffmpeg
 
 from bot.audio.errors import AudioError, AudioProblem
 from bot.audio.ffmpeg import finish, running
+from bot.audio.mp3 import is_plain_mp3, mp3_input
 from bot.audio.sniff import HEAD_BYTES, is_playlist
 from bot.audio.track import Track
 from bot.audio.truncation import is_truncated
@@ -32,6 +33,7 @@ _CUT_OFF = re.compile(
     r"|^\[(in#0/)?aac @ \w+\] \[warning\] Packet corrupt",
     re.MULTILINE,
 )
+_COMPLAINT = re.compile(r"\[(error|fatal|warning)\] (?!Estimating duration)")
 _VIDEO = re.compile(r"^\[info\] +Stream #0:\S+ Video: (?!.*attached pic)", re.MULTILINE)
 
 
@@ -70,7 +72,8 @@ async def decode_bytes(data: bytes, rates: tuple[int, ...], *, max_seconds: floa
         return
     with tempfile.TemporaryFile() as source, tempfile.TemporaryFile() as spool:
         await asyncio.to_thread(_store, source, data)
-        track, _ = await _decode(source, spool, rates, max_seconds)
+        if not (is_plain_mp3(data) and (track := await _decode_mp3(source, spool, rates, max_seconds))):
+            track, _ = await _decode(source, spool, rates, max_seconds)
         yield track
 
 
@@ -102,24 +105,19 @@ def _inspect(source: IO[bytes]) -> dict[str, int]:
     return {"ignore_length": 1} if wav and wav.length is None else {}
 
 
-async def _decode(source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float) -> tuple[Track, str]:
-    """ffmpeg gets two open files and no names."""
-    options = await asyncio.to_thread(_inspect, source)
+def _filters(rates: tuple[int, ...]) -> str:
+    """Times are recounted from the samples, so that false ones can neither dodge nor trip the limit."""
+    return f"aformat=s16:{'|'.join(map(str, rates))}:mono|stereo,asetpts=N/SR/TB"
+
+
+async def _spool(
+    sound: Any, source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float, **options: Any
+) -> tuple[int, str]:
+    """ffmpeg's exit status and log. It gets two open files and no names."""
     os.lseek(source.fileno(), 0, os.SEEK_SET)  # `seek` may move within its buffer only
     enough = max_seconds + 1
-    command = ffmpeg.input("fd:", protocol_whitelist="fd", format_whitelist=_DEMUXERS, threads=1, **options).output(
-        "pipe:1",
-        format="wav",
-        # Times are recounted from the samples, so that false ones can neither dodge nor trip the limit.
-        af=f"aformat=s16:{'|'.join(map(str, rates))}:mono|stereo,asetpts=N/SR/TB",
-        t=enough,
-        fs=int(enough * max(rates) * 4) + 4096,
-        map_metadata=-1,
-        flush_packets=0,
-        vn=None,
-        sn=None,
-        dn=None,
-    )
+    most_bytes = int(enough * max(rates) * 4) + 4096
+    command = sound.output("pipe:1", format="wav", t=enough, fs=most_bytes, map_metadata=-1, flush_packets=0, **options)
 
     def refuse_early(log: str) -> None:
         is_only_sound = "Stream mapping:" in log and not _VIDEO.search(log)
@@ -132,13 +130,29 @@ async def _decode(source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], m
             running(command, source, spool) as process,
         ):
             log = await finish(process, refuse_early)
+            return await process.wait(), log
     except TimeoutError:
         raise AudioError(AudioProblem.TOO_COSTLY) from None
 
+
+async def _decode_mp3(source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float) -> Track | None:
+    """At any complaint, None and an empty spool: `_decode` can skip damage and follow a change of format."""
+    status, log = await _spool(mp3_input(_filters(rates)), source, spool, rates, max_seconds, acodec="copy")
+    if status or _COMPLAINT.search(log):
+        os.ftruncate(spool.fileno(), 0)
+        os.lseek(spool.fileno(), 0, os.SEEK_SET)
+        return None
+    return _within_limits(await asyncio.to_thread(_spooled, spool), max_seconds)
+
+
+async def _decode(source: IO[bytes], spool: IO[bytes], rates: tuple[int, ...], max_seconds: float) -> tuple[Track, str]:
+    options = await asyncio.to_thread(_inspect, source)
+    sound = ffmpeg.input("fd:", protocol_whitelist="fd", format_whitelist=_DEMUXERS, threads=1, **options)
+    status, log = await _spool(sound, source, spool, rates, max_seconds, af=_filters(rates), vn=None, sn=None, dn=None)
     if _CUT_OFF.search(log):
         raise AudioError(AudioProblem.TRUNCATED)
-    if process.returncode:
-        raise AudioError(_problem(process.returncode, log))
+    if status:
+        raise AudioError(_problem(status, log))
     track = await asyncio.to_thread(_spooled, spool)
     if track.duration <= max_seconds and track.duration + 0.2 < _declared_seconds(log, ("flac", "mp3")) * 0.99:
         raise AudioError(AudioProblem.TRUNCATED)
