@@ -12,6 +12,7 @@ class Place(BaseModel, frozen=True):
     category_id: int | None = None
     joined: bool = True  # False where only a member's own install reaches, so the bot cannot post by itself
     upload_limit: int = 10 * MIB  # 0: the bot may not attach files
+    may_post: bool = True
     locale: str = "en"
 
     @property

@@ -73,7 +73,7 @@ class Admission:
             return
         profile = await load_profile(self._pool, self._settings, incoming.place, incoming.sender.id)
         wanted = [each for each in found if is_wanted(profile.rules, each[1])]
-        if not wanted:
+        if not wanted or (profile.rules.style is PostStyle.REPLY and not incoming.place.may_post):
             return
         audience = Audience.NOBODY if profile.rules.style is PostStyle.QUIET else Audience.CHANNEL
         async with transaction(self._pool) as db:

@@ -47,10 +47,12 @@ def place_of_channel(channel: Any) -> Place:
     guild: discord.Guild | None = getattr(channel, "guild", None)
     if guild is None:
         return Place(channel_id=channel.id)
+    granted = permissions_in(channel, guild.me)
     return Place(
         channel_id=channel.id,
         guild_id=guild.id,
-        upload_limit=guild.filesize_limit if permissions_in(channel, guild.me).attach_files else 0,
+        upload_limit=guild.filesize_limit if granted.attach_files else 0,
+        may_post=granted.send_messages_in_threads if isinstance(channel, discord.Thread) else granted.send_messages,
         locale=guild.preferred_locale.value,
         **_lineage(channel),
     )

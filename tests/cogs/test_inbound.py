@@ -100,6 +100,15 @@ async def test_with_only_videos_on_the_picture_decides(bot, discord, guild, alic
     assert [(post.reference, post.content) for post in discord.posts] == [(film, HEARD)]
 
 
+async def test_nothing_is_paid_for_where_the_reply_could_not_be_posted(bot, discord, guild, alice, speech, hosted):
+    guild.general.overwrite(guild.me, send_messages=False)
+    discord.send_voice_note(guild.general, alice, speech)
+    in_thread = discord.send_voice_note(guild.general.add_thread(), alice, speech)
+    await bot.idle()
+
+    assert discord.posts == in_thread.replies != [] and len(hosted.calls) == 1
+
+
 async def test_a_message_without_audio_costs_no_query(bot, discord, guild, alice, monkeypatch):
     services = bot.services
     for service in (services.admission, services.turns):
