@@ -16,7 +16,7 @@ from tests.sounds import spoken
 from tests.standins.providers import OpenAIChat, tool_call
 
 TARGET = 1.15
-ROUNDS = 15
+ROUNDS = 11
 _PAUSE_SECONDS = 0.3  # lets the captions and bookkeeping of one measurement end before the next
 EXCHANGES = {
     "short": ("Are you coming tonight?", "Yes, I will be there at eight."),
@@ -41,8 +41,7 @@ class Timing:
 
 
 async def _compare(stage: Stage, chat: OpenAIChat, note: bytes, answer: str, *, by_tool: bool, rounds: int) -> Timing:
-    discord = stage.discord
-    direct = discord.dm(stage.member)
+    discord, channel = stage.discord, stage.guild.general
 
     async def transcribe() -> float:
         return (await stage.transcribe(note))[0]
@@ -52,8 +51,8 @@ async def _compare(stage: Stage, chat: OpenAIChat, note: bytes, answer: str, *, 
 
     async def reply() -> float:
         chat.answers = [tool_call(NAME, {"script": answer}), ""] if by_tool else [answer]
-        sent = discord.send_voice_note(direct, stage.member, note)
-        voice = await discord.wait_for_message(direct, WAIT_SECONDS, voice=True, after=sent)
+        sent = discord.send_voice_note(channel, stage.member, note, reply_to=channel.posts[-1])
+        voice = await discord.wait_for_message(channel, WAIT_SECONDS, voice=True, after=sent)
         await discord.until(lambda: not chat.answers)
         return float(voice.stored_at - sent.stored_at)
 

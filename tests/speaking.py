@@ -1,7 +1,6 @@
 """Shorthand for tests that have the bot speak."""
 
 import io
-import json
 
 from PIL import Image
 
@@ -90,7 +89,7 @@ async def posts_after(bot, message):
     return [each for each in message.channel.posts if each.id > message.id]
 
 
-def heard_by(chat, call=-1):
-    """The members' lines in a request to the chat stand-in."""
-    messages = chat.calls[call].json["messages"]
-    return [json.loads(line) for each in messages if each["role"] == "user" for line in each["content"].split("\n")]
+def heard_by(chat):
+    """The members' lines in the last request to the chat stand-in."""
+    messages = chat.calls[-1].json["messages"]
+    return [line for each in messages if each["role"] == "user" for line in each["content"].split("\n")]

@@ -23,6 +23,7 @@ from bot.place import Person
 from bot.policy.profile import OPERATOR
 from bot.settings import MIB, Settings
 from bot.speech.contracts import ClonedVoice, SourceKind, Speech
+from bot.speech.errors import Failure
 from bot.speech_stack import SpeechStack, open_speech
 from bot.storage import open_storage
 from bot.targets.chain import Served, Unserved
@@ -104,8 +105,8 @@ def _reason(error: Refusal | Unserved | SetupError | OSError) -> str:
         case Refusal():
             return _t(error.phrase)
         case Unserved():
-            hosted = any(not miss.target.is_builtin for miss in error.misses)
-            return explain(error) if hosted else _t(why_unspoken(error, "en"))
+            no_voice = [miss.error and miss.error.failure for miss in error.misses] == [Failure.LANGUAGE]
+            return _t(why_unspoken(error, "en")) if no_voice else explain(error)
         case OSError() if error.filename:
             return f"{error.filename}: {error.strerror}."
     return str(error)

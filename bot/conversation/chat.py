@@ -1,6 +1,8 @@
 """Asking the `chat` slot, on the same chain and budgets as speech."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +19,18 @@ from db.budgets import Amount
 Messages = Sequence[Mapping[str, Any]]
 
 _EXPECTED_CHARACTERS = 500
+
+
+def quoted(words: str) -> str:
+    """Escaped, so that nobody can end their own line and forge another. Small models mimic whole JSON objects."""
+    return json.dumps(words, ensure_ascii=False)
+
+
+def _unquoted(answer: str) -> str:
+    """A model that is shown quotations may answer with one."""
+    with suppress(ValueError):
+        return str(json.loads(answer, strict=False)) if answer.startswith('"') else answer
+    return answer
 
 
 class ChatModel:
@@ -54,4 +68,4 @@ class ChatModel:
         errand = Errand(subject, profile, targets, call, expected, charge, probing=bool(only))
         answer = (await self._chain.run(errand)).result
         calls = tuple(replace(each, id=storable(each.id), name=storable(each.name)) for each in answer.tool_calls)
-        return replace(answer, text=without_thoughts(storable(answer.text)).strip(), tool_calls=calls)
+        return replace(answer, text=storable(_unquoted(without_thoughts(answer.text).strip())), tool_calls=calls)

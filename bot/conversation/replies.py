@@ -43,7 +43,7 @@ class Replies:
         if details.voice_over or profile.rules.reply_mode is ReplyMode.TEXT:
             return False
         try:
-            await self._voices.check(db, _request(details), details.rights)
+            await self._voices.check(db, _request(details), details.rights, profile)
         except Refusal:
             return False
         return not await turns.voice_is_off(db, details.place.channel_id)

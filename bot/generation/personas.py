@@ -27,7 +27,7 @@ _PICTURE_SIDE = 256
 
 
 def _usable(name: str) -> str:
-    name = " ".join(name.split())
+    name = "".join(each for each in " ".join(name.split()) if unicodedata.category(each) != "Cc")
     if not is_usable_name(name) or all(unicodedata.category(each)[0] in "CMZ" for each in name):
         raise Refusal(
             "Discord does not allow that name. It needs 1 to 80 visible characters, may not contain “discord”, "

@@ -173,6 +173,8 @@ def why_unspoken(unserved: Unserved, locale: str) -> Phrase:
             "I have no voice for {language}, and will not read it in another language's voice.",
             language=language_name(error.detail, locale),
         )
+    if error and error.failure is Failure.NETWORK and unserved.misses[-1].target.is_builtin:
+        return phrase("The built-in voice for that could not be downloaded. Try again later, or choose a `voice`.")
     if error and isinstance(error.__cause__, AudioError):
         return audio_problem(error.__cause__)
     return unserved.sentence

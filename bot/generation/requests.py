@@ -33,10 +33,12 @@ class VoiceRequests:
         self._settings = settings
         self._speaker = speaker
 
-    async def check(self, db: Db, request: VoiceRequest, rights: Rights) -> tuple[Profile, list[Step]]:
+    async def check(
+        self, db: Db, request: VoiceRequest, rights: Rights, profile: Profile | None = None
+    ) -> tuple[Profile, list[Step]]:
         """Everything that can be refused before any work is done. Run when a form opens and again on submit."""
         require_within_limits(self._settings, description=request.description or "", direction=request.direction or "")
-        profile = await load_profile(db, self._settings, request.place, request.person.id)
+        profile = profile or await load_profile(db, self._settings, request.place, request.person.id)
         require_may_speak(profile, request, rights)
         await require_allowed_words(profile, request)
         return profile, self._speaker.require_steps(profile, request.casting(await persona_of(db, request)))

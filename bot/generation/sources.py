@@ -36,9 +36,11 @@ class Source:
                 return phrase("a design from the typed description")
             case SourceKind.DESIGN, False:
                 return phrase("a design from the persona's description")
-        return (
-            phrase("the stock voice {voice}", voice=self.voice_id) if self.voice else phrase("the default stock voice")
-        )
+            case SourceKind.STOCK, False:
+                return phrase("the persona's stock voice")
+        if self.voice:
+            return phrase("the stock voice {voice}", voice=self.voice_id)
+        return phrase("the default stock voice")
 
 
 DEFAULT_VOICE = Source(SourceKind.STOCK)
@@ -79,6 +81,9 @@ def plan(targets: Sequence[Target], sources: Sequence[Source], *, explicit: bool
         sources = [source for source in sources if any(serves(target, source) for target in usable)][:1]
         if not sources:
             return []
+    # A built-in voice is within every owner's reach, so one that comes first does not wait for the last owner.
+    if sources and sources[0].provider == BUILTIN_PROVIDER and (built_in := _first(usable, Scope.BUILTIN, sources[:1])):
+        return built_in
     steps: list[Step] = []
     for scope in Scope:
         has_own_voice = any(step.source.kind is not SourceKind.STOCK for step in steps)

@@ -114,3 +114,17 @@ async def test_the_log_channel_records_who_generated_what(bot, guild, alice):
     [entry] = log.posts
     assert alice.mention in entry.content and guild.general.posts[0].jump_url in entry.content
     assert "Ada" in entry.content and "For the record." in entry.content and not entry.pinged
+
+
+async def test_a_post_that_waited_is_checked_again(bot, discord, guild, alice, monkeypatch):
+    monkeypatch.setattr("bot.delivery.job.RECHECK_AFTER_SECONDS", -1)
+    bob = guild.add_member("bob")
+
+    for member, change, reason in (
+        (alice, lambda _: alice.time_out(), "may no longer post"),
+        (bob, lambda _: choose(bot, guild, blocked_words=["hello"]), "settings changed"),
+    ):
+        discord.on_request("create_message", change)
+        discord.fail("create_message", "rate_limit")
+        assert reason in await told(bot, member, guild.general)
+    assert not discord.posts

@@ -62,7 +62,7 @@ async def test_a_servers_personas_need_manage_server_and_ones_own_stay_ones_own(
 async def test_the_panel_says_what_will_speak_and_clearing_leaves_the_other_sources(bot, guild):
     await add_sample(bot, guild)
     panel = await manage(bot, guild, "create", name="Ada", description="Warm", sample="mine", voice="AF_Heart")
-    assert "speaks with** the stock voice" in panel and "Words in the sample." in panel
+    assert "speaks with** the persona's stock voice" in panel and "Words in the sample." in panel
     assert "No service that designs" in panel and "No service that clones" in panel
 
     async with TtsClone() as service:

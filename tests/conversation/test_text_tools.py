@@ -16,7 +16,7 @@ async def test_summary_and_translation_are_private_and_respect_the_speaker(bot, 
         [answer] = (await click(bot, bob, transcript, label)).responses
         assert answer.ephemeral and answer.content.startswith(chat.answer)
         task = chat.calls[-1].json["messages"][0]["content"]
-        assert label in task and "German" in task and heard_by(chat) == [{"transcript": "Hello from the stand-in."}]
+        assert label in task and "German" in task and heard_by(chat) == ['Transcript: "Hello from the stand-in."']
     chat.fail(Failure.QUOTA)
     assert "quota" in (await click(bot, bob, transcript, "Summarise")).text
 

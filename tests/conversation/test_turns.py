@@ -1,9 +1,8 @@
 """Which messages start a turn, and that each is answered once."""
 
 from bot.speech.errors import Failure
-from db import preferences
 from tests.harness import hosted_only
-from tests.speaking import choose, heard_by, manage, posts_after, run, say_to_bot, talking
+from tests.speaking import choose, heard_by, manage, posts_after, say_to_bot, talking
 from tests.standins.discord import File
 
 
@@ -18,6 +17,7 @@ async def test_nothing_answers_until_the_chat_slot_is_filled(start_bot, discord,
 
 
 async def test_a_direct_message_a_mention_or_a_reply_starts_a_turn(bot, discord, guild, alice, chat, speech):
+    chat.answers = ['"Nice to hear from you."']
     direct = discord.send(discord.dm(alice), alice, "Hi")
     [answer] = await posts_after(bot, direct)
     assert answer.content == "Nice to hear from you." and answer.reference is direct and not answer.pinged
@@ -65,7 +65,7 @@ async def test_a_turn_waits_for_its_transcript_and_runs_once(
 
     posts = await posts_after(bot, note)
 
-    assert heard_by(chat) == [{"from": "alice", "voice_message": "Hello from the stand-in."}]
+    assert heard_by(chat) == ['Voice message from "alice": "Hello from the stand-in."']
     assert len(chat.calls) == 1 and len(posts) == 3 and sum(each.voice for each in posts) == 1
     assert await bot.pool.fetchval("SELECT details IS NULL FROM turns")
 
@@ -82,7 +82,8 @@ async def test_without_a_transcript_only_typed_text_goes_on(start_bot, discord, 
     hosted.release()
     await bot.idle()
 
-    assert [line["text"] for line in heard_by(chat)] == ["It failed", "It hangs"] and len(chat.calls) == 2
+    assert heard_by(chat) == ['Message from "alice": "It failed"', 'Message from "alice": "It hangs"']
+    assert len(chat.calls) == 2
 
 
 async def test_a_turn_survives_a_restart_and_ends_with_its_message(
@@ -122,11 +123,11 @@ async def test_an_answer_stays_text_and_obeys_the_blocked_words(bot, guild, alic
 
 
 async def test_with_no_retention_a_turn_still_hears_its_note(bot, discord, guild, alice, chat, hosted, speech):
-    await preferences.change_server(bot.pool, guild.id, {"retention_days": 0})
-    await run(bot, guild.owner, guild.general, "persona create", name="Ada")
+    await choose(bot, guild, retention_days=0)
+    await manage(bot, guild, "create", name="Ada")
     await manage(bot, guild, "assign", persona="Ada")
 
     await posts_after(bot, discord.send_voice_note(guild.general, alice, speech))
 
-    assert heard_by(chat)[-1]["voice_message"] == hosted.transcript
+    assert hosted.transcript in heard_by(chat)[-1]
     assert not await bot.pool.fetchval("SELECT count(*) FROM transcripts")

@@ -1,9 +1,11 @@
 """Answering aloud: the tool, the reply modes, and what a turn makes of a failure."""
 
 import json
+from contextlib import asynccontextmanager
 
 from bot.conversation.voice_tool import NAME
 from bot.speech.errors import Failure
+from db.access import transaction
 from tests.speaking import choose, manage, picture, posts_after, say_to_bot
 from tests.standins.providers import tool_call
 
@@ -150,3 +152,20 @@ async def test_the_last_sprite_delivered_is_kept_for_audio_and_caption(bot, disc
     await looks(sprite="very happy")
     await manage(bot, guild, "sprite remove", persona="Ada", name="very happy")
     assert await looks() == usual
+
+
+async def test_a_commit_whose_answer_was_lost_does_not_speak_twice(bot, guild, alice, chat, voices, monkeypatch):
+    losses = [ConnectionError()]
+
+    @asynccontextmanager
+    async def lossy(pool):
+        async with transaction(pool) as db:
+            yield db
+        if losses:
+            raise losses.pop()
+
+    monkeypatch.setattr("bot.conversation.job.transaction", lossy)
+    await choose(bot, guild, reply_mode="voice")
+
+    assert said(await say_to_bot(bot, guild.general, alice)) == ["(voice)", chat.answer]
+    assert not losses and len(voices.calls) == len(chat.calls) == 1

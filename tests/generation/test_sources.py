@@ -95,7 +95,9 @@ def test_the_first_able_owner_speaks_the_personas_best_source_and_the_default_is
     steps = plan(targets, sources, explicit=False, as_persona=True)
 
     pairs = [(target, source) for source in sources for target in targets if can_speak(target, source, True)]
-    if pairs:
+    if persona.first_source is STOCK and persona.stock_voice == "builtin:john" and targets and targets[-1].is_builtin:
+        assert [(step.target, step.source.voice) for step in steps] == [(targets[-1], "builtin:john")]
+    elif pairs:
         first_owner = min((target.scope for target, _ in pairs), key=list(Scope).index)
         offered = {source.kind for target, source in pairs if target.scope is first_owner}
         best = next(kind for kind in (persona.first_source, DESIGN, CLONE, STOCK) if kind in offered)
