@@ -15,6 +15,7 @@ async def erase_notes(db: Transaction, note_ids: Sequence[int]) -> None:
     await notes.erase(db, note_ids)
     for delivery in await deliveries.of_notes(db, note_ids):
         if delivery.kind == Sort.TRANSCRIPT:
+            await deliveries.change(db, delivery.id, identity=None)  # the speaker's name and picture
             await ledger.withdraw(db, [delivery])
         elif delivery.state != "settled" or delivery.interim:
             await ledger.show(db, delivery.id, [Part(Wording(delivery.locale)("That recording was removed."))])

@@ -2,15 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import partial
 
+import aiohttp
 import discord
 from discord.ext import commands
 
 from bot.client import Earshot
+from bot.delivery.outcomes import UNKNOWN_MESSAGE
 from bot.policy.word_filter import KeywordRule
 from bot.removal import follow_deletion
 from db import erasure, preferences, servers
 from db.access import Transaction, transaction, until_stored
+from db.servers import DIRECT_MESSAGES
+
+_NOTES_CHECKED = 200
+_UNKNOWN_CHANNEL = 10003
 
 
 def _keyword_rule(rule: discord.AutoModRule) -> KeywordRule | None:
@@ -30,6 +37,11 @@ class Lifecycle(commands.Cog):
         self.bot = bot
         self._pool = bot.services.pool
         self._reading_rules = asyncio.Lock()  # one at a time, so that an older answer never overwrites a newer
+        self._checks: dict[int, asyncio.Task[None]] = {}  # by shard
+
+    async def cog_unload(self) -> None:
+        for check in self._checks.values():
+            check.cancel()
 
     async def _write(self, change: Callable[[Transaction], Awaitable[None]]) -> None:
         async def attempt() -> None:
@@ -68,12 +80,33 @@ class Lifecycle(commands.Cog):
         ids = [guild.id for guild in self.bot.guilds if guild.shard_id == shard_id]
         await self._write(lambda db: servers.mark_joined(db, ids))
         await self._write(lambda db: servers.mark_others_left(db, ids, shard_id, self.bot.shard_count or 1))
+        if earlier := self._checks.get(shard_id):
+            earlier.cancel()
+        self._checks[shard_id] = asyncio.create_task(self._find_deleted(ids + [DIRECT_MESSAGES] * (shard_id == 0)))
         if shard_id == 0 and (skus := self.bot.services.settings.sponsor_skus):
             listing = self.bot.entitlements(limit=None, skus=[*map(discord.Object, skus)], exclude_ended=True)
             live = [each async for each in listing]
             await self._write(lambda db: preferences.keep_only_entitlements(db, [each.id for each in live]))
             for entitlement in live:
                 await self.on_entitlement(entitlement)
+
+    async def _find_deleted(self, guild_ids: list[int]) -> None:
+        """A new session hears nothing of what was deleted before it, so the latest notes are looked up."""
+        hours = self.bot.services.settings.catch_up_hours
+        latest = await until_stored(lambda: erasure.latest_notes(self._pool, guild_ids, hours, _NOTES_CHECKED))
+        unreadable: set[int] = set()
+        for guild_id, channel_id, message_id in latest:
+            try:
+                if channel_id not in unreadable:
+                    await self.bot.get_partial_messageable(channel_id).fetch_message(message_id)
+            except (discord.HTTPException, aiohttp.ClientError, OSError) as error:
+                code = getattr(error, "code", None)
+                if code == UNKNOWN_MESSAGE:
+                    await self._write(partial(follow_deletion, message_ids=[message_id]))
+                    continue
+                unreadable.add(channel_id)
+                if code == _UNKNOWN_CHANNEL:
+                    await self._write(partial(erasure.erase_channel, guild_id=guild_id, channel_id=channel_id))
 
     @commands.Cog.listener()
     async def on_guild_available(self, guild: discord.Guild) -> None:

@@ -15,6 +15,18 @@ async def transcripts_posted_as(db: Db, message_ids: list[int]) -> list[int]:
     return [record[0] for record in records]
 
 
+async def latest_notes(db: Db, guild_ids: list[int], hours: float, limit: int) -> list[tuple[int, int, int]]:
+    """Server, channel and message, newest first. Server 0 is the bot's direct messages."""
+    records = await db.fetch(
+        """SELECT coalesce(guild_id, 0), channel_id, message_id
+        FROM (SELECT * FROM notes ORDER BY id DESC LIMIT 10000) latest
+        WHERE coalesce(guild_id, 0) = ANY($1) AND (details -> 'place' ->> 'joined')::boolean
+        AND queued_at > now() - $2::float * interval '1 hour' GROUP BY 1, 2, 3 ORDER BY max(id) DESC LIMIT $3""",
+        *(guild_ids, hours, limit),
+    )
+    return [(record[0], record[1], record[2]) for record in records]
+
+
 async def erase_channel(db: Transaction, guild_id: int, channel_id: int) -> None:
     """Its threads go with it, and Discord sends no event for each of them."""
     threads = await db.fetch(
@@ -58,7 +70,6 @@ async def erase_member(db: Transaction, user_id: int) -> None:
     await db.execute("DELETE FROM consents WHERE user_id = $1", user_id)
     await db.execute("DELETE FROM attempts WHERE user_id = $1", user_id)
     await db.execute("UPDATE turns SET details = NULL WHERE user_id = $1", user_id)
-    await db.execute("UPDATE deliveries SET identity = NULL WHERE user_id = $1 AND kind = 'transcript'", user_id)
     await db.execute("UPDATE connections SET added_by = NULL WHERE added_by = $1", user_id)
     await db.execute("DELETE FROM deliveries WHERE user_id = $1 AND kind IN ('view', 'receipt', 'notice')", user_id)
     await db.execute(

@@ -9,6 +9,11 @@ from bot.messages.wording import Wording, catalogues
 _NAMES = (Location.command_name, Location.group_name, Location.parameter_name)
 
 
+def catalogue_key(text: str, location: Location) -> str:
+    """A command's or option's name is looked up as `/name`, since it must obey Discord's rules for names."""
+    return "/" * (location in _NAMES and text.islower()) + text
+
+
 class Translator(app_commands.Translator):
     async def load(self) -> None:
         catalogues()
@@ -16,9 +21,7 @@ class Translator(app_commands.Translator):
     async def translate(
         self, string: app_commands.locale_str, locale: discord.Locale, context: app_commands.TranslationContextTypes
     ) -> str | None:
-        """A command's or option's name is looked up as `/name`, since it must obey Discord's rules for names."""
-        prefix = "/" * (context.location in _NAMES and string.message.islower())
-        return self.wording(locale).translation(prefix + string.message)
+        return self.wording(locale).translation(catalogue_key(string.message, context.location))
 
     def wording(self, locale: discord.Locale) -> Wording:
         return Wording(locale.value)

@@ -74,7 +74,9 @@ class Presenter:
             if text is None:
                 return self._without_text(t, note, details, private=viewer is not None)
             unshared = details.audience is Audience.NOBODY
-            return self.transcript(t, note, profile, text, private=viewer is not None, offer_share=unshared)
+            return self.transcript(
+                t, note, profile, text, reader_id=viewer.user_id if viewer else None, offer_share=unshared
+            )
 
         await self._show(db, note, public, parts, interim=False)
 
@@ -85,12 +87,14 @@ class Presenter:
         profile: Profile,
         text: StoredText,
         *,
-        private: bool,
-        offer_share: bool = True,
+        reader_id: int | None,
+        offer_share: bool,
     ) -> list[Part]:
-        details = details_of(note)
+        """`reader_id` is whose private copy this is."""
+        details, private = details_of(note), reader_id is not None
         buttons = [wording.share_button(t, note.id)] if private and offer_share else []
-        buttons += wording.speaker_buttons(t, note.id)
+        if reader_id in (None, note.sender_id, note.speaker_id):
+            buttons += wording.speaker_buttons(t, note.id)
         if self._order.of(profile, Slot.CHAT) and retention_days(self._settings, profile):
             buttons += wording.reader_buttons(t, note.id)
         single = private or not details.place.joined

@@ -8,7 +8,7 @@ from bot.delivery.ledger import Address, Sort, Token, Way
 from bot.messages import transcripts as wording
 from bot.messages.markup import storable
 from bot.messages.parts import Part
-from bot.messages.wording import Refusal, Wording
+from bot.messages.wording import Refusal, Wording, phrase
 from bot.place import Person
 from bot.policy.preferences import Mode, Privacy
 from bot.policy.profile import Profile, load_profile
@@ -27,7 +27,7 @@ from db.transcripts import StoredText
 
 class Removed(Refusal):
     def __init__(self) -> None:
-        super().__init__("That transcript was removed.")
+        super().__init__(phrase("That transcript was removed."))
 
 
 def private_address(key: str, way: Way, asker: Person, token: Token, note_id: int | None = None) -> Address:
@@ -84,7 +84,7 @@ class NoteRequests:
         posted = await _is_posted(db, note)
         if text := await transcripts.of_note(db, note.id):
             t = Wording(asker.locale)
-            parts = self._presenter.transcript(t, note, profile, text, private=True, offer_share=not posted)
+            parts = self._presenter.transcript(t, note, profile, text, reader_id=asker.id, offer_share=not posted)
             await ledger.show(db, address, parts)
             return
         await ledger.expect(db, address)
@@ -169,7 +169,7 @@ class NoteRequests:
                 raise Refusal("The transcript changed while this form was open, so your correction was not saved.")
             profile = await load_profile(db, self._settings, details_of(note).place, asker.id)
             if await WordFilter(profile, asker.role_ids).blocks(typed):
-                raise Refusal("That has a word that this server blocks.")
+                raise Refusal("That contains a word that this server blocks.")
             text = _corrected(note, await transcripts.of_note(db, note.id), typed)
             audience = Audience.CHANNEL if await _reach_post(db, note, token) else Audience.NOBODY
             details = note.details | {"audience": audience}

@@ -1,6 +1,5 @@
 """What members and admins do, in one line each."""
 
-import asyncio
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -10,8 +9,6 @@ from bot.jobs.job import Again
 from tests.harness import hosted_only
 
 SAID = "Hello from the stand-in."
-_HANDLERS = ("discord.py: on_", "CommandTree-invoker", "discord-ui-modal-dispatch")  # discord.py's names for its tasks
-_NO_WORK = "SELECT NOT EXISTS (SELECT FROM work WHERE lane <> 'upkeep')"
 
 
 class Scene:
@@ -26,23 +23,17 @@ class Scene:
         if self.bot:
             await self.bot.stop()
         self.bot = await self._start_bot(**hosted_only(self.hosted) | settings)
-        await self.settle()
-
-    async def settle(self):
-        """Until every event so far has been handled, and all the work that came of it is done."""
-        await self.discord.gateway.synced()
-        await self.discord.until(lambda: not any(each.get_name().startswith(_HANDLERS) for each in asyncio.all_tasks()))
-        await self.discord.until(lambda: self.bot.pool.fetchval(_NO_WORK), 60, what="the bot to finish its work")
+        await self.bot.idle()
 
     async def note(self, said=SAID, channel=None, member=None):
         """A voice note, once the bot has done whatever it does about it."""
         self.hosted.transcript = said
         note = self.discord.send_voice_note(channel or self.guild.general, member or self.alice, self.speech)
-        await self.settle()
+        await self.bot.idle()
         return note
 
     async def _answered(self, interaction):
-        await self.settle()
+        await self.bot.idle()
         await interaction.answer()
         return interaction
 
@@ -65,7 +56,7 @@ class Scene:
         interaction = await self.discord.click(member, message, label)
         if fields is not None:
             interaction = await interaction.submit(fields)
-        await self.settle()
+        await self.bot.idle()
         return interaction
 
     async def search(self, member, query, where=None, **options):

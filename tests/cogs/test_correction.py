@@ -33,7 +33,7 @@ async def test_a_stale_form_does_not_overwrite_newer_text_and_hands_back_what_wa
     await scene.press(alice, post, "Correct", {"Transcript": "Newer."})
 
     refusal = await (await stale.submit({"Transcript": "Older."})).answer()
-    await scene.settle()
+    await scene.bot.idle()
 
     assert "was not saved" in refusal.content and refusal.attachment.data == b"Older."
     assert post.content.startswith("Newer.")

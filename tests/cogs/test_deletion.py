@@ -10,12 +10,13 @@ async def test_deleting_notes_singly_or_in_bulk_deletes_their_transcripts(scene,
     discord.delete(single)
     discord.bulk_delete(bulk)
     await discord.until(lambda: len(discord.posts) == 1)
-    await scene.settle()
+    await scene.bot.idle()
 
     assert discord.posts == kept.replies
     for word in ("apricot", "banana", "cherry"):
         assert await scene.tables_holding(word) == set()
     assert await scene.tables_holding("damson") == {"transcripts"}
+    assert await scene.tables_holding("OggS") == set()
 
 
 async def test_a_note_deleted_while_it_is_transcribed_leaves_nothing(scene, discord, guild, alice, hosted, speech):
@@ -27,7 +28,7 @@ async def test_a_note_deleted_while_it_is_transcribed_leaves_nothing(scene, disc
     discord.delete(note)
     await discord.until(lambda: scene.bot.pool.fetchval("SELECT state = 'erased' FROM notes"))
     hosted.release()
-    await scene.settle()
+    await scene.bot.idle()
 
     assert discord.posts == [] and await scene.tables_holding("stand-in") == set()
 
@@ -54,6 +55,25 @@ async def test_a_deleted_channel_takes_its_threads_and_its_settings(scene, disco
     assert kept.jump_url in await scene.search(guild.owner, "damson")
 
 
+async def test_recent_deletions_are_found_after_downtime(scene, discord, guild, alice):
+    channel, closed = guild.add_channel(), guild.add_channel()
+    await scene.start()
+    oldest, direct = await scene.note("Apricot."), await scene.note("Banana.", discord.dm(alice))
+    await scene.note("Cherry.", channel)
+    kept = [await scene.note("Damson.", place) for place in (guild.general, closed)]
+    await scene.bot.stop()
+
+    discord.delete(oldest), discord.delete(direct), channel.delete()
+    closed.overwrite(guild.me, read_message_history=False)
+    await scene.start()
+
+    await discord.until(lambda: discord.posts == [each.replies[0] for each in kept])
+    assert (
+        await scene.bot.pool.fetchval("SELECT array_agg(paragraphs -> 0 ->> 'text') FROM transcripts")
+        == ["Damson."] * 2
+    )
+
+
 async def test_a_transcript_deleted_by_hand_can_be_shared_again(scene, discord, bob):
     await scene.start()
     note = await scene.note()
@@ -69,7 +89,7 @@ async def test_deleting_a_generated_message_deletes_its_caption_and_script(scene
     await scene.start(**instance_target(voices, "voice-clone"))
     await scene.command(alice, "generate voice-message", text="The kettle is on.")
     spoken = await discord.wait_for_message(voice=True)
-    await scene.settle()
+    await scene.bot.idle()
 
     discord.delete(spoken)
     await discord.until(lambda: discord.posts == [])

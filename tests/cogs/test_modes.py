@@ -4,7 +4,7 @@ from bot.speech.errors import Failure
 from tests.cogs.as_member import SAID
 from tests.harness import instance_target
 from tests.sounds import convert, silence, video, voice_note
-from tests.standins.discord import Attachment, File
+from tests.standins.discord import File
 
 
 async def test_the_nearest_of_thread_channel_category_and_server_decides(scene, guild, alice):
@@ -16,7 +16,7 @@ async def test_the_nearest_of_thread_channel_category_and_server_decides(scene, 
     async def transcribed_after(**options):
         await scene.config("transcription", **options)
         notes = [scene.discord.send_voice_note(place, alice, scene.speech) for place in places]
-        await scene.settle()
+        await scene.bot.idle()
         return [bool(note.replies) for note in notes]
 
     assert await transcribed_after(mode="on-request") == [False, False, False, False]
@@ -28,11 +28,7 @@ async def test_the_nearest_of_thread_channel_category_and_server_decides(scene, 
     assert await transcribed_after(mode="inherit") == [True, True, True, True]
 
 
-async def test_voice_notes_audio_files_and_videos_have_their_own_switches(scene, discord, guild, alice, monkeypatch):
-    def with_picture_size(attachment, plain=Attachment.payload):
-        return plain(attachment) | ({"width": 64, "height": 64} if attachment.filename == "clip.mp4" else {})
-
-    monkeypatch.setattr(Attachment, "payload", with_picture_size)
+async def test_voice_notes_audio_files_and_videos_have_their_own_switches(scene, discord, guild, alice):
     files = [File(convert(scene.speech, "mp3"), "talk.mp3"), File(video(scene.speech), "clip.mp4")]
     await scene.start()
 
@@ -86,7 +82,7 @@ async def test_every_voice_note_gets_its_transcript_or_a_reason(scene, discord, 
     async def under(audio, member=alice, **fields):
         note = discord.send_voice_note(guild.general, member, audio, **fields)
         await discord.wait_for_reply(note, 30)
-        await scene.settle()
+        await scene.bot.idle()
         (reply,) = note.replies
         return reply
 

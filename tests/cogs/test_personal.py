@@ -59,6 +59,7 @@ async def test_built_in_only_keeps_audio_and_text_from_every_service(scene, disc
 
         note = discord.send_voice_note(guild.general, alice, spoken("The meeting starts at nine in the small room."))
         post = await discord.wait_for_reply(note, 60, text="small room")
+        await scene.bot.idle()
         assert "does not allow" in (await scene.press(bob, post, "Summarise")).text
         assert hosted.calls == chat.calls == []
 
@@ -82,7 +83,7 @@ async def test_a_member_can_export_and_erase_all_of_their_data(scene, discord, g
     await scene.config("transcription", style="as-speaker")
     form = await discord.command(member, guild.general, "personal provider add", provider="deepgram")
     await form.submit({form.modal.labels[0]: deepgram.key})
-    await scene.settle()
+    await scene.bot.idle()
     deepgram.transcript = ["Apricot.", "Banana."]
     await scene.command(member, "personal settings", languages="de")
     await scene.note(member=member), await scene.note(channel=discord.dm(member), member=member)
@@ -110,7 +111,7 @@ async def test_a_member_can_export_and_erase_all_of_their_data(scene, discord, g
     assert "Only the built-in engines" in shown and "Languages: any" in shown
 
     await scene.start()
-    await scene.settle()
+    await scene.bot.idle()
     assert len(discord.posts) == 1
 
 

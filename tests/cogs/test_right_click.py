@@ -1,5 +1,7 @@
 """Right-click Transcribe, and sharing its answer."""
 
+import asyncio
+
 import pytest
 
 from bot.speech.errors import Failure
@@ -16,7 +18,7 @@ async def test_the_answer_is_private_until_it_is_shared_and_is_transcribed_once(
 
     first, second = await scene.right_click(bob, note), await scene.right_click(alice, note)
     assert first.ephemeral and first.content == second.content == SAID
-    assert discord.posts == []
+    assert discord.posts == [] and first.buttons == ["Share"] and "Correct" in second.buttons
 
     await scene.press(bob, first, "Share")
     assert [each.content for each in note.replies] == [SAID]
@@ -39,7 +41,7 @@ async def test_a_video_and_each_of_several_files_get_an_answer(scene, discord, g
     answers = (await scene.right_click(alice, several)).interaction
     await answers.wait_for("two.mp3")
     await answers.wait_for("one.mp3")
-    await scene.settle()
+    await scene.bot.idle()
     assert answers.text.count(SAID) == 2 and "Only 2 attachments" in answers.text
     assert discord.posts == []
 
@@ -125,9 +127,23 @@ async def test_a_generated_message_shows_its_script_without_being_transcribed(sc
     await scene.start(**instance_target(voices, "voice-clone"))
     await scene.command(alice, "generate voice-message", text="The kettle is on.")
     spoken = await discord.wait_for_message(voice=True)
-    await scene.settle()
+    await scene.bot.idle()
 
     assert (await scene.right_click(bob, spoken)).content == "The kettle is on.\n-# Generated"
     found = await scene.search(bob, "kettle")
     assert spoken.jump_url in found and "Generated" in found and alice.mention in found
     assert scene.hosted.calls == []
+
+
+async def test_members_who_ask_at_once_share_one_transcription(scene, discord, alice, bob, hosted):
+    await scene.start()
+    await scene.config("transcription", mode="on-request")
+    note = await scene.note()
+
+    asked = await asyncio.gather(*(discord.context_menu(each, note, "Transcribe") for each in (alice, bob) * 3))
+    await scene.bot.idle()
+    assert [each.text for each in asked] == [SAID] * 6 and len(hosted.calls) == 1
+
+    await asyncio.gather(*(discord.click(each.user, each.original, "Share") for each in asked))
+    await scene.bot.idle()
+    assert len(discord.posts) == 1
