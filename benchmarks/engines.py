@@ -30,7 +30,6 @@ from bot.speech.local.parakeet import model as parakeet
 from bot.speech.local.parakeet.engine import Parakeet
 from bot.speech.local.resources import engine_threads
 from bot.speech.local.transcriber import PIECE_SECONDS, BuiltinTranscriber
-from bot.speech.pieces import speech_pieces
 
 Contender = Callable[[Note, Any], str | Awaitable[str]]
 
@@ -51,10 +50,10 @@ async def warm_transcriber() -> AsyncIterator[BuiltinTranscriber]:
 
 
 async def transcribe_file(transcriber: BuiltinTranscriber, path: Path, hints: Hints | None = None) -> str:
-    texts = []
+    texts, hints = [], hints or Hints()
     async with decode_lazily(path, max_seconds=3600) as recording:
-        async for piece in speech_pieces(recording, max_seconds=PIECE_SECONDS):
-            transcript = await transcriber.transcribe(piece, hints or Hints(), lambda _: None)
+        async for piece in transcriber.pieces(recording, hints):
+            transcript = await transcriber.transcribe(piece, hints, lambda _: None)
             texts += [segment.text for segment in transcript.segments]
     return " ".join(texts)
 

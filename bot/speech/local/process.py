@@ -77,7 +77,7 @@ class ChildProcess:
             self._requests.write(child.frame(number, kind, name, args, options or {}))
         else:
             inbox.put_nowait(_ENDED)
-        answer = ("partial", None)
+        answer: tuple[str, Any] = ("partial", None)
         try:
             while (answer := await inbox.get())[0] == "partial":
                 if on_partial:

@@ -3,11 +3,12 @@
 import asyncio
 import logging
 import time
-from collections import Counter
-from collections.abc import AsyncIterator
+from collections import Counter, deque
+from collections.abc import AsyncGenerator, AsyncIterator
 from dataclasses import replace
 
 from bot.audio.clip import Clip
+from bot.audio.decode import Recording
 from bot.errors import SetupError
 from bot.settings import Settings
 from bot.speech.contracts import Hints, OnText, Segment, Transcript, Usage
@@ -46,6 +47,7 @@ class BuiltinTranscriber:
         self._whisper = Engine(
             f"{__package__}.whisper.engine:Whisper", (self._whisper_folder,), whisper.RESIDENT_MB, _LANE
         )
+        self._begun: dict[Clip, asyncio.Task[tuple[Trimmed, Heard | None]]] = {}
         self._unavailable = (0.0, "")  # until when Whisper is not fetched again, and why
 
     async def prepare(self) -> None:
@@ -58,13 +60,32 @@ class BuiltinTranscriber:
         await self.prepare()
         await asyncio.gather(self._host.load(self._parakeet), asyncio.to_thread(_load_detectors))
 
+    async def pieces(self, recording: Recording, hints: Hints, start: float = 0) -> AsyncGenerator[Clip]:
+        """As `speech_pieces`, but Parakeet is already at work on each piece, and on the next few.
+
+        Pieces side by side leave no core idle while one is decoded, searched for speech or spelled out.
+        """
+        ahead: deque[Clip] = deque()
+        try:
+            async for piece in speech_pieces(recording, start=start, max_seconds=PIECE_SECONDS):
+                ahead.append(piece)
+                self._begun[piece] = asyncio.create_task(self._listen(piece, hints))
+                if len(ahead) == self._parakeet.at_once:
+                    yield ahead[0]
+                    self._abandon(ahead.popleft())
+            while ahead:
+                yield ahead[0]
+                self._abandon(ahead.popleft())
+        finally:
+            for piece in ahead:
+                self._abandon(piece)
+
     async def transcribe(self, clip: Clip, hints: Hints, on_text: OnText) -> Transcript:
         segments: list[Segment] = []
         languages: Counter[str] = Counter()
         text, doubtful = "", 0
         async for piece in _pieces(clip):
-            trimmed = await asyncio.to_thread(Trimmed, piece)
-            verdict = await self._recognise(trimmed, hints)
+            trimmed, verdict = await self._recognise(piece, hints)
             if not verdict.language:
                 continue
             languages[verdict.language] += verdict.heard.tokens
@@ -76,24 +97,32 @@ class BuiltinTranscriber:
         language = max(languages, key=languages.__getitem__, default=None)
         return Transcript(tuple(segments), language, doubtful > languages.total() / 4, Usage(clip.duration))
 
-    async def _recognise(self, trimmed: Trimmed, hints: Hints) -> Verdict:
-        draft = None
+    def _abandon(self, piece: Clip) -> None:
+        if (task := self._begun.pop(piece, None)) and not task.cancel() and not task.cancelled():
+            task.exception()  # nobody asked for this piece, so its failure concerns nobody
+
+    async def _listen(self, piece: Clip, hints: Hints) -> tuple[Trimmed, Heard | None]:
+        """The work that does not depend on the language of earlier pieces."""
+        trimmed = await asyncio.to_thread(Trimmed, piece)
+        if skips_parakeet(hints):
+            return trimmed, None
+        await self.prepare()
+        return trimmed, await self._host.call(self._parakeet, "recognise", trimmed.samples, hints.vocabulary)
+
+    async def _recognise(self, piece: Clip, hints: Hints) -> tuple[Trimmed, Verdict]:
+        begun, draft = self._begun.pop(piece, None), None
         try:
-            if not skips_parakeet(hints):
-                await self.prepare()
-                heard = await self._host.call(self._parakeet, "recognise", trimmed.samples, hints.vocabulary)
+            trimmed, heard = await (begun or self._listen(piece, hints))
+            if heard:
                 draft = await asyncio.to_thread(_draft, heard, trimmed.speech_seconds, hints)
                 if draft.is_trusted or (draft.is_fair and not self._whisper_folder.is_dir()):
-                    return Verdict(draft.heard, draft.language, draft.is_uncertain)
+                    return trimmed, Verdict(draft.heard, draft.language, draft.is_uncertain)
             await self._prepare_whisper()
         except SetupError as error:
             if draft and draft.is_better_than_nothing:
-                return Verdict(draft.heard, draft.language, uncertain=True)
+                return trimmed, Verdict(draft.heard, draft.language, uncertain=True)
             raise SpeechError(Failure.MODEL, str(error)) from None
-        verdict: Verdict = await self._host.call(
-            self._whisper, "recognise", trimmed.samples, trimmed.pauses, hints, draft
-        )
-        return verdict
+        return trimmed, await self._host.call(self._whisper, "recognise", trimmed.samples, trimmed.pauses, hints, draft)
 
     async def _prepare_whisper(self) -> None:
         until, reason = self._unavailable

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from contextlib import aclosing
 
 import numpy as np
 import pytest
@@ -117,6 +118,26 @@ async def test_notes_heard_side_by_side_keep_their_own_words(ear, tmp_path):
     ears = [Ear(ear.host, Settings(_env_file=None), tmp_path / str(number)) for number in range(len(texts))]
     transcripts = await asyncio.gather(*(own.hear(said(text)) for own, text in zip(ears, texts, strict=True)))
     assert list(map(words, transcripts)) == list(map(words, texts))
+
+
+async def test_pieces_begun_ahead_come_in_order_and_are_dropped_when_left(tmp_path):
+    settings = Settings(_env_file=None, threads=2)
+    texts = [BOAT, GARDEN, BOAT]
+    path = tmp_path / "note"
+    path.write_bytes(sounds.wav(np.concatenate([np.append(said(text), sounds.silence(27)) for text in texts])))
+    async with EngineHost(settings) as host, decode(path, max_seconds=600) as recording:
+        transcriber = BuiltinTranscriber(host, settings)
+        async with aclosing(transcriber.pieces(recording, Hints())) as pieces:
+            first = await anext(pieces)
+            assert len(transcriber._begun) == 2
+        assert not transcriber._begun
+
+        async def heard_from(start):
+            pieces = transcriber.pieces(recording, Hints(), start)
+            return [words(await transcriber.transcribe(piece, Hints(), lambda _: None)) async for piece in pieces]
+
+        assert await heard_from(0) == list(map(words, texts))
+        assert await heard_from(first.end) == list(map(words, texts[1:]))
 
 
 async def test_a_shortlist_without_parakeets_languages_skips_it(ear):

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from bot.speech.local.checkpoint import Floats
 from bot.speech.local.heard import Heard, Phrase
+from bot.speech.local.parakeet.ending import without_guess
 from bot.speech.local.parakeet.glossary import Glossary
 from bot.speech.local.parakeet.model import FRAME_SECONDS
 from bot.speech.local.parakeet.network import Network
@@ -27,9 +28,7 @@ class Parakeet:
     def recognise(self, samples: Floats, vocabulary: tuple[str, ...] = ()) -> Heard:
         """Up to 30 seconds."""
         search = Search(self._network, self._tokens, self._network.encode(samples))
-        words = search.run()
-        if words and len(last := words[-1].tokens) > 1 and _is_afterthought(*last[-2:]):
-            last.pop()
+        words = without_guess(search.run(), self._tokens)
         words = _glossary(vocabulary, self._tokens).respell(search, words)
         tokens = [token for word in words for token in word.tokens]
         if not any(map(_is_spoken, tokens)):
@@ -39,11 +38,6 @@ class Parakeet:
 
 def _is_spoken(token: Emission) -> bool:
     return any(map(str.isalnum, token.text))
-
-
-def _is_afterthought(before: Emission, last: Emission) -> bool:
-    """A stray letter that the last frames sometimes add well after the final full stop."""
-    return before.text in (".", "?", "!") and len(last.text) == 1 and last.text.isalpha() and before.frames > 2
 
 
 def _phrase(word: Word) -> Phrase:

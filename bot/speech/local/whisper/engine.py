@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ctranslate2
 from tokenizers import Tokenizer
@@ -60,8 +60,8 @@ class Whisper:
     def __init__(self, folder: Path, *, threads: int) -> None:
         self._model = ctranslate2.models.Whisper(str(folder), compute_type="int8", intra_threads=threads)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._id: Callable[[str], Any] = self._tokenizer.token_to_id
-        self._end_of_text = self._id("<|endoftext|>")
+        self._id = cast("Callable[[str], Any]", self._tokenizer.token_to_id)
+        self._end_of_text: int = self._id("<|endoftext|>")
         self._no_timestamps = self._id("<|notimestamps|>")
 
     def recognise(self, samples: Floats, pauses: tuple[float, ...], hints: Hints, draft: Draft | None) -> Verdict:
