@@ -1,7 +1,7 @@
 """A service needs to know only that a recording has speech, not where, and its first seconds usually show that."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,7 @@ _SURE = 0.9
 _SURE_FRAMES = 5
 
 
-async def service_pieces(recording: Recording, *, start: float, max_seconds: float) -> AsyncIterator[Clip]:
+async def service_pieces(recording: Recording, *, start: float, max_seconds: float) -> AsyncGenerator[Clip]:
     """As `speech_pieces`, but a recording that goes up whole may come without its `speech`."""
     if not start and recording.duration <= max_seconds and await asyncio.to_thread(_opens_with_speech, recording):
         yield Clip(recording, 0, recording.duration)

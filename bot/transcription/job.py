@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, aclosing, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -183,8 +183,9 @@ class NoteJob:
         listening = Listening(subject, run.profile, targets, hints, progress.set_piece_text, spender_id=run.asker_id)
         heard = Heard.model_validate(note.progress or {})
         progress.set_heard(heard)
-        async with progress.shown_by(lambda text: self._show_progress(run, text)):
-            async for heard in self._listener.pieces(recording, listening, heard):  # noqa: B020
+        pieces = self._listener.pieces(recording, listening, heard)
+        async with progress.shown_by(partial(self._show_progress, run)), aclosing(pieces):
+            async for heard in pieces:
                 if heard.until >= recording.duration and not run.profile.server.tidy:
                     break
                 progress.set_heard(heard, show_now=recording.duration > _SLOW_FROM_SECONDS)

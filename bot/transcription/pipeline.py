@@ -1,6 +1,7 @@
 """From a decoded recording to text, piece by piece. The bot and the command line both use this."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Sequence
+from contextlib import aclosing
 from dataclasses import dataclass, replace
 
 from pydantic import BaseModel
@@ -13,10 +14,9 @@ from bot.metrics import STAGE_SECONDS
 from bot.policy.preferences import Privacy
 from bot.policy.profile import Profile
 from bot.settings import Settings
-from bot.speech.contracts import Hints, OnText, Segment, Slot, Transcriber, Transcript
+from bot.speech.contracts import Hints, OnText, Segment, Slot, Transcript
 from bot.speech.glance import service_pieces, with_speech
-from bot.speech.local.transcriber import PIECE_SECONDS
-from bot.speech.pieces import speech_pieces
+from bot.speech.local.transcriber import BuiltinTranscriber
 from bot.speech.providers.service import Providers
 from bot.speech.text import drop_phantoms, join_text
 from bot.targets.chain import Chain, Errand
@@ -75,7 +75,7 @@ class Listening:
 
 class Listener:
     def __init__(
-        self, settings: Settings, order: Order, chain: Chain, providers: Providers, builtin: Transcriber
+        self, settings: Settings, order: Order, chain: Chain, providers: Providers, builtin: BuiltinTranscriber
     ) -> None:
         self._settings = settings
         self._order = order
@@ -105,24 +105,25 @@ class Listener:
             "No transcription service is set up. Add one with `/config provider add` or `/personal provider add`."
         )
 
-    async def pieces(self, recording: Recording, listening: Listening, heard: Heard) -> AsyncIterator[Heard]:
+    async def pieces(self, recording: Recording, listening: Listening, heard: Heard) -> AsyncGenerator[Heard]:
         """All that has been heard, after each piece. Stretches without speech reach no target."""
         profile = listening.profile
         order = await listening.targets(profile)
         if not order:
             raise self.no_target(profile)
         if order[0].is_builtin:
-            clips = speech_pieces(recording, start=heard.until, max_seconds=PIECE_SECONDS)
+            clips = self._builtin.pieces(recording, listening.hints, heard.until)
         else:
             clips = service_pieces(recording, start=heard.until, max_seconds=self._settings.hosted_piece_seconds)
-        async for clip in clips:
-            hints = replace(listening.hints, likely=heard.language or listening.hints.likely)
-            transcript = await self._transcribe(clip, replace(listening, profile=profile, hints=hints))
-            may_be_phantom = drop_phantoms(transcript.segments, ()) != transcript.segments
-            heard = heard.extended(await with_speech(clip) if may_be_phantom else clip, transcript)
-            yield heard
-            if not clip.is_whole:
-                profile = await self._chain.books.refreshed(profile)
+        async with aclosing(clips):
+            async for clip in clips:
+                hints = replace(listening.hints, likely=heard.language or listening.hints.likely)
+                transcript = await self._transcribe(clip, replace(listening, profile=profile, hints=hints))
+                may_be_phantom = drop_phantoms(transcript.segments, ()) != transcript.segments
+                heard = heard.extended(await with_speech(clip) if may_be_phantom else clip, transcript)
+                yield heard
+                if not clip.is_whole:
+                    profile = await self._chain.books.refreshed(profile)
 
     async def whole(self, recording: Recording, listening: Listening) -> Heard:
         heard = Heard()
