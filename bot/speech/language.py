@@ -1,15 +1,15 @@
 """Languages by code, by name and by the look of a text."""
 
 import re
-import threading
 import unicodedata
 from collections import Counter
 from collections.abc import Collection
 from functools import cache
-from typing import Any
 
 from babel import Locale, UnknownLocaleError
 from babel.core import get_global
+
+from bot.speech.local.text_detector import rank
 
 # Whisper's languages, except that Javanese has its ISO code "jv" here and "jw" there.
 LANGUAGES: tuple[str, ...] = tuple(
@@ -58,7 +58,6 @@ _DIALECTS = {"pcm": "en", "wuu": "zh", "yue": "zh", "ary": "ar", "arz": "ar", "h
 _MIN_WEIGHT = 12  # in UTF-8 bytes of letters: three or so words, or four Chinese characters
 _MIN_PROBABILITY = 0.6
 _ENOUGH_CHARACTERS = 1000
-_loading = threading.Lock()
 
 
 def detect_language(text: str, candidates: Collection[str] | None = None) -> str | None:
@@ -72,23 +71,14 @@ def detect_language(text: str, candidates: Collection[str] | None = None) -> str
 
 def language_odds(text: str, candidates: Collection[str]) -> dict[str, float]:
     """The probability of each candidate that the detector knows, given that the text is in one of them."""
-    with _loading:
-        detector = _detector()
     odds: dict[str, float] = {}
-    for label, probability in detector.rank(text[:_ENOUGH_CHARACTERS]):
+    for label, probability in rank(text[:_ENOUGH_CHARACTERS]):
         for code in (_DIALECTS.get(label, label), label):
             if code in candidates:
                 odds[code] = odds.get(code, 0) + probability
                 break
     total = sum(odds.values())
     return {code: probability / total for code, probability in odds.items()} if total else {}
-
-
-@cache
-def _detector() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def writing_system(text: str) -> str | None:

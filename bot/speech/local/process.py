@@ -36,6 +36,7 @@ class ChildProcess:
             **os.environ,
             "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
             "OPENBLAS_NUM_THREADS": "1",  # numpy's idle threads would spin on the engine's cores
+            "MALLOC_ARENA_MAX": "1",  # otherwise each thread keeps its own largest heap
             "TOKENIZERS_PARALLELISM": "false",
         }
         process = await asyncio.create_subprocess_exec(

@@ -13,7 +13,7 @@ from bot.speech.local.features import parakeet_features
 from bot.speech.local.parakeet.model import BLANK, MELS, PREDICTOR_WIDTH
 
 _STEPS_A_FRAME = 8
-_STEPS_AT_ONCE = 40 * _STEPS_A_FRAME
+_STEPS_AT_ONCE = 20 * _STEPS_A_FRAME
 
 
 @dataclass(frozen=True)
