@@ -53,8 +53,7 @@ async def advance(db: Db, generation: Generation, claim: UUID | None, **columns:
 
 async def unsent_with_sample(db: Db, sample_id: int) -> list[int]:
     records = await db.fetch(
-        "SELECT id FROM generations WHERE request IS NOT NULL AND sample_id = $1 AND state <> 'sent'",
-        sample_id,
+        "SELECT id FROM generations WHERE request IS NOT NULL AND sample_id = $1 AND state <> 'sent'", sample_id
     )
     return [record[0] for record in records]
 
@@ -89,12 +88,3 @@ async def prune(db: Db, preview_hours: int, undelivered_days: float) -> None:
     await db.execute(
         "UPDATE generations SET token_encrypted = NULL WHERE token_encrypted IS NOT NULL AND token_expires_at < now()"
     )
-
-
-async def ids_posted_as(db: Db, message_ids: Sequence[int]) -> list[int]:
-    records = await db.fetch(
-        """SELECT generation_id FROM posts JOIN deliveries ON id = delivery_id
-        WHERE message_id = ANY($1) AND position = 0 AND kind = 'voice' AND generation_id IS NOT NULL""",
-        message_ids,
-    )
-    return [record[0] for record in records]

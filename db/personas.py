@@ -29,10 +29,7 @@ class Sprite:
 
 async def add(db: Db, owner_id: int, name: str, name_key: str) -> Persona:
     record = await db.fetchrow(
-        "INSERT INTO personas (owner_id, name, name_key) VALUES ($1, $2, $3) RETURNING *",
-        owner_id,
-        name,
-        name_key,
+        "INSERT INTO personas (owner_id, name, name_key) VALUES ($1, $2, $3) RETURNING *", owner_id, name, name_key
     )
     assert record is not None
     return Persona(**record)
@@ -49,9 +46,7 @@ async def of_owner(db: Db, owner_id: int) -> list[Persona]:
 
 async def change(db: Db, persona_id: int, **columns: object) -> Persona | None:
     record = await db.fetchrow(
-        f"UPDATE personas SET {assigning(columns, 2)} WHERE id = $1 RETURNING *",
-        persona_id,
-        *columns.values(),
+        f"UPDATE personas SET {assigning(columns, 2)} WHERE id = $1 RETURNING *", persona_id, *columns.values()
     )
     return row_as(Persona, record)
 

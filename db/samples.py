@@ -19,13 +19,7 @@ _COLUMNS = "id, owner_id, name, supplier_id, duration, transcript"
 
 
 async def add(
-    db: Db,
-    owner_id: int,
-    name: str | None,
-    supplier_id: int,
-    wav: bytes,
-    duration: float,
-    transcript: str | None,
+    db: Db, owner_id: int, name: str | None, supplier_id: int, wav: bytes, duration: float, transcript: str | None
 ) -> Sample:
     record = await db.fetchrow(
         f"""WITH sample AS (

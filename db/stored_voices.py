@@ -31,8 +31,7 @@ _ORPHANED = f"""(remote_id IS NULL OR persona_id IS NULL) AND CASE WHEN claim IS
 async def begin(db: Db, columns: Json) -> Binding | None:
     """Win the right to create this voice. None: it exists, or someone else is creating it."""
     record = await db.fetchrow(
-        f"INSERT INTO stored_voices {inserting(columns)} ON CONFLICT DO NOTHING RETURNING *",
-        *columns.values(),
+        f"INSERT INTO stored_voices {inserting(columns)} ON CONFLICT DO NOTHING RETURNING *", *columns.values()
     )
     return row_as(Binding, record)
 

@@ -33,10 +33,7 @@ def voice_with_caption(
     marks = byline(t, persona_name, request.person.id, answering=answering)
     marks += [t("Synthetic cloned voice")] * result.cloned
     remove = Button(t.plain("Remove"), Action.UNSAY, (generation_id,))
-    return [
-        Part(file=audio),
-        *long_text(t, request.script, marks, [remove] * request.place.joined, as_file=None),
-    ]
+    return [Part(file=audio), *long_text(t, request.script, marks, [remove] * request.place.joined, as_file=None)]
 
 
 def _facts(t: Wording, result: VoiceResult) -> list[str]:

@@ -37,9 +37,7 @@ class Form(discord.ui.Modal):
     ) -> "discord.ui.TextInput[Any]":
         style = discord.TextStyle.paragraph if limit > 200 else discord.TextStyle.short
         return self.field(
-            label,
-            discord.ui.TextInput(style=style, default=value or None, max_length=limit, required=required),
-            hint,
+            label, discord.ui.TextInput(style=style, default=value or None, max_length=limit, required=required), hint
         )
 
     def choice(self, label: str, options: Mapping[str, str], chosen: str) -> "discord.ui.RadioGroup[Any]":

@@ -12,9 +12,7 @@ async def setup(bot: Earshot) -> None:
     managers = discord.Permissions(manage_guild=True)
     group = everywhere(
         app_commands.Group(
-            name="persona",
-            description="Named voices that speak in their own name",
-            default_permissions=managers,
+            name="persona", description="Named voices that speak in their own name", default_permissions=managers
         )
     )
     for command in (*editing.COMMANDS, *viewing.COMMANDS, *transfer.COMMANDS):

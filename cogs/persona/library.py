@@ -22,10 +22,7 @@ _MAX_NAME = 60
 
 
 async def _offer(
-    interaction: Interaction,
-    recording: discord.Attachment,
-    name: str,
-    check: Callable[[Interaction], object] | None,
+    interaction: Interaction, recording: discord.Attachment, name: str, check: Callable[[Interaction], object] | None
 ) -> None:
     services, t = interaction.client.services, wording(interaction)
     require_sample_size(services.settings, recording.size)
@@ -48,8 +45,7 @@ async def _offer(
                 db, owner_id_of(submitted), named.value, submitted.user.id, prepared, said.value.strip() or None
             )
         await log_change(
-            submitted,
-            phrase("added the voice sample {name}, and confirmed the right to use it", name=sample.name),
+            submitted, phrase("added the voice sample {name}, and confirmed the right to use it", name=sample.name)
         )
         await answer(submitted, t("Added {name}. Give it to a persona with `/persona edit sample:`.", name=sample.name))
 
