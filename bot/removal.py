@@ -34,9 +34,9 @@ async def follow_deletion(db: Transaction, message_ids: list[int]) -> None:
     """A deleted note takes its transcript with it, and a deleted voice message its caption."""
     if sent := await notes.of_messages(db, message_ids):
         await erase_notes(db, [note.id for note in sent])
-    if spoken := await generations.ids_posted_as(db, message_ids):
-        await erase_generations(db, spoken)
-    # A transcript that someone deleted by hand is no longer posted, so it can be shared again.
-    for delivery_id in await erasure.transcripts_posted_as(db, message_ids):
-        await ledger.show(db, delivery_id, [])
+    for delivery_id, generation_id in await erasure.posted_as(db, message_ids):
+        if generation_id:
+            await erase_generations(db, [generation_id])
+        else:  # a transcript that was deleted by hand is no longer posted, so it can be shared again
+            await ledger.show(db, delivery_id, [])
     await turns.cancel(db, message_ids)

@@ -78,11 +78,11 @@ class Lifecycle(commands.Cog):
     @commands.Cog.listener()
     async def on_shard_ready(self, shard_id: int) -> None:
         ids = [guild.id for guild in self.bot.guilds if guild.shard_id == shard_id]
-        await self._write(lambda db: servers.mark_joined(db, ids))
-        await self._write(lambda db: servers.mark_others_left(db, ids, shard_id, self.bot.shard_count or 1))
         if earlier := self._checks.get(shard_id):
             earlier.cancel()
         self._checks[shard_id] = asyncio.create_task(self._find_deleted(ids + [DIRECT_MESSAGES] * (shard_id == 0)))
+        await self._write(lambda db: servers.mark_joined(db, ids))
+        await self._write(lambda db: servers.mark_others_left(db, ids, shard_id, self.bot.shard_count or 1))
         if shard_id == 0 and (skus := self.bot.services.settings.sponsor_skus):
             listing = self.bot.entitlements(limit=None, skus=[*map(discord.Object, skus)], exclude_ended=True)
             live = [each async for each in listing]
@@ -96,6 +96,8 @@ class Lifecycle(commands.Cog):
         latest = await until_stored(lambda: erasure.latest_notes(self._pool, guild_ids, hours, _NOTES_CHECKED))
         unreadable: set[int] = set()
         for guild_id, channel_id, message_id in latest:
+            if self.bot.is_closed():
+                return
             try:
                 if channel_id not in unreadable:
                     await self.bot.get_partial_messageable(channel_id).fetch_message(message_id)
@@ -136,6 +138,8 @@ class Lifecycle(commands.Cog):
     async def _read_automod(self, guild: discord.Guild) -> None:
         """Reading the rules takes Manage Server. When the bot loses that, its copy is dropped before it ages."""
         async with self._reading_rules:
+            if self.bot.is_closed():
+                return
             able = guild.me is not None and guild.me.guild_permissions.manage_guild
             try:
                 rules = map(_keyword_rule, await guild.fetch_automod_rules() if able else [])

@@ -5,14 +5,17 @@ from db.access import Db, Json, Transaction
 _OWNED = ("personas", "samples", "consents", "connections")
 
 
-async def transcripts_posted_as(db: Db, message_ids: list[int]) -> list[int]:
-    """The deliveries that these messages begin, unless the bot is itself replacing or deleting them."""
+async def posted_as(db: Db, message_ids: list[int]) -> list[tuple[int, int | None]]:
+    """The deliveries that these messages begin, each with its generation if it is a voice message.
+
+    Those that the bot is itself replacing or deleting are left out.
+    """
     records = await db.fetch(
-        """SELECT id FROM posts JOIN deliveries ON id = delivery_id WHERE message_id = ANY($1)
-        AND position = 0 AND kind = 'transcript' AND body IS NULL AND NOT withdrawn""",
+        """SELECT id, generation_id FROM posts JOIN deliveries ON id = delivery_id WHERE message_id = ANY($1)
+        AND position = 0 AND kind IN ('transcript', 'voice') AND body IS NULL AND NOT withdrawn""",
         message_ids,
     )
-    return [record[0] for record in records]
+    return [(record[0], record[1]) for record in records]
 
 
 async def latest_notes(db: Db, guild_ids: list[int], hours: float, limit: int) -> list[tuple[int, int, int]]:
