@@ -150,7 +150,8 @@ async def recent_direct_channels(db: Db, limit: int) -> list[int]:
 
 
 async def forget_expired_links(db: Db) -> None:
-    await db.execute("UPDATE notes SET url = NULL WHERE url IS NOT NULL AND finished_at < now() - interval '1 day'")
+    """By then Discord has stopped serving them."""
+    await db.execute("UPDATE notes SET url = NULL WHERE url IS NOT NULL AND queued_at < now() - interval '1 day'")
 
 
 async def delete(db: Db, note_id: int) -> None:

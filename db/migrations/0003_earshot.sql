@@ -251,7 +251,7 @@ CREATE TABLE notes (
     UNIQUE (message_id, attachment_id)
 );
 CREATE INDEX ON notes (queued_at) WHERE state = 'waiting';
-CREATE INDEX ON notes (finished_at) WHERE url IS NOT NULL;
+CREATE INDEX ON notes (queued_at) WHERE url IS NOT NULL;
 CREATE INDEX ON notes (channel_id);
 CREATE INDEX ON notes (guild_id, queued_at);
 CREATE INDEX ON notes (((details -> 'place' ->> 'parent_id')::bigint))

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+from db.notes import forget_expired_links
 from tests import sounds
 from tests.harness import hosted_only
 from tests.standins.discord import File
@@ -216,3 +217,7 @@ async def test_limits_hold_while_downloading_and_decoding(start_bot, discord, gu
     assert "limit of 1 MB" in endless.replies[0].content and endless.attachment.bytes_served < 20_000_000
     assert "limit of 2 minutes" in understated.replies[0].content
     assert sorted("Only 2 attachments" in reply.content for reply in crowded.replies) == [False, False, True]
+
+    await bot.pool.execute("UPDATE notes SET queued_at = queued_at - interval '25 hours'")
+    await forget_expired_links(bot.pool)
+    assert await bot.pool.fetchval("SELECT count(url) FROM notes") == 0  # of refused notes too
