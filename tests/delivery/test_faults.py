@@ -126,7 +126,7 @@ async def test_rate_limits_are_obeyed(bot, discord, guild, alice, speech):
     await bot.idle()
 
     assert [len(note.replies) for note in notes] == [1] * 7
-    assert sum(request.status == 429 for request in discord.requests) == 1
+    assert sum(request.status == 429 for request in discord.requests_to("create_message")) == 1
 
 
 @pytest.mark.parametrize(

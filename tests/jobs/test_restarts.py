@@ -137,15 +137,18 @@ async def test_a_long_note_goes_on_from_its_last_saved_piece(
 ):
     pieces = {"hosted_piece_seconds": 5, "drain_seconds": 0.1}
     bot = await start_bot(**services | pieces)
-    hosted.transcript, hosted.delay = ["One.", "Two.", "Cut off.", "Three."], 0.3
+
+    def next_transcript():
+        if len(hosted.calls) == 2:
+            hosted.hang()
+        return {1: "One.", 2: "Two."}.get(len(hosted.calls), "Three.")
+
+    hosted.next_transcript = next_transcript
     audio = np.concatenate([sounds.samples(speech), sounds.silence(5)] * 3)
     note = discord.send_voice_note(guild.general, alice, sounds.voice_note(audio))
-    await discord.until(lambda: len(hosted.calls) == 2 and hosted.calls[1].status)
-    hosted.hang()
     await discord.until(lambda: len(hosted.calls) == 3)
     await bot.stop()
     hosted.release()
-    hosted.transcript = "Three."
 
     bot = await start_bot(**services | pieces)
     await bot.idle()
