@@ -75,10 +75,6 @@ class Earshot(commands.AutoShardedBot):
 
     async def sign_in(self) -> None:
         await self.login(self.services.settings.require_token())
-        flags = self.application_flags  # known now, which is before the models take minutes to download
-        granted = flags.gateway_message_content or flags.gateway_message_content_limited
-        if self.intents.message_content and not granted:
-            raise SetupError(_INTENT_IS_OFF)
         link = discord.utils.oauth_url(self.application_id or 0, permissions=INVITE)
         print(f"Invite the bot to a server: {link}", flush=True)
 
