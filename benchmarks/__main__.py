@@ -27,9 +27,13 @@ PARTS: dict[str, Part] = {
     "degraded": lambda options: components.degraded(options.corpus),
     "encode": lambda _: components.encoding(),
     "hosted": lambda options: components.hosted_note(options.corpus),
+    "reply": lambda _: components.voice_reply(),
+    "search": lambda _: components.million_transcripts(),
     "scale": lambda _: scale.measure(),
 }
 SLOW_PARTS: dict[str, Part] = {
+    "glossary": lambda options: components.glossary_effect(options.corpus),
+    "chaos": lambda _: components.under_chaos(),
     "small-host": lambda options: footprint.small_host(options.corpus),
     "hour": lambda options: footprint.hour_long_note(options.corpus),
     "soak": lambda options: footprint.soak(options.corpus),

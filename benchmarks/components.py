@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from benchmarks import encode, engines, hosted
+from benchmarks import chaos, encode, engines, glossary, hosted, reply, search
 from benchmarks.table import Comparison, Figure, Row, rates
 
 _POINTS_FROM_FLOAT32 = 0.003
@@ -40,4 +40,39 @@ async def hosted_note(folder: Path) -> list[Row]:
         Comparison("Processor time for a hosted note", "TomoriBot's MP3 step", figures.bot, figures.peer, 2),
         Figure("The database's processor time for that note", figures.database, "s"),
         Figure("Memory of the bot with the built-in engines off", figures.resident_megabytes, "MB", 250),
+    ]
+
+
+async def voice_reply() -> list[Row]:
+    timings = await reply.measure()
+    return [
+        Figure(f"Voice reply ({case}), as a multiple of transcribing plus speaking", timing.ratio, "x", 1.15)
+        for case, timing in timings.items()
+    ]
+
+
+async def million_transcripts() -> list[Row]:
+    timings = await search.measure()
+    slowest = max(timings, key=lambda case: timings[case].median_ms)
+    what = f"Database time at 1,000,000 transcripts, slowest of {len(timings)} searches and views ({slowest})"
+    return [Figure(what, timings[slowest].median_ms, "ms", 100)]
+
+
+async def glossary_effect(folder: Path) -> list[Row]:
+    rows: list[Row] = []
+    for engine in ("parakeet", "whisper"):
+        effect, name = await glossary.measure(folder, engine), engine.capitalize()
+        rows += [
+            Figure(f"{name}: rare words missed without a glossary", effect.missed_without, "words"),
+            Figure(f"{name}: missed with them in a glossary of 100", effect.missed_with, "words"),
+            Figure(f"{name}: glossary terms wrongly inserted, in {effect.words:,} words", effect.inserted, "words"),
+        ]
+    return rows
+
+
+async def under_chaos() -> list[Row]:
+    outcome, never = await chaos.measure(), ("lost", "doubled", "syntheses_of_stored_audio", "unconfirmed_with_history")
+    return [
+        Figure(f"Chaos: {name.replace('_', ' ')}", value, "", 0 if name in never else None)
+        for name, value in vars(outcome).items()
     ]
