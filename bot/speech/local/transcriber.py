@@ -15,6 +15,7 @@ from bot.speech.contracts import Hints, OnText, Segment, Transcript, Usage
 from bot.speech.errors import Failure, SpeechError
 from bot.speech.language import language_odds, writing_system
 from bot.speech.local import vad
+from bot.speech.local.gaps import without_gaps
 from bot.speech.local.heard import UNSPACED, Heard, Verdict
 from bot.speech.local.host import Engine, EngineHost
 from bot.speech.local.parakeet import model as parakeet
@@ -107,7 +108,9 @@ class BuiltinTranscriber:
         if skips_parakeet(hints):
             return trimmed, None
         await self.prepare()
-        return trimmed, await self._host.call(self._parakeet, "recognise", trimmed.samples, hints.vocabulary)
+        return trimmed, await without_gaps(
+            lambda samples: self._host.call(self._parakeet, "recognise", samples, hints.vocabulary), trimmed.samples
+        )
 
     async def _recognise(self, piece: Clip, hints: Hints) -> tuple[Trimmed, Verdict]:
         begun, draft = self._begun.pop(piece, None), None
