@@ -9,6 +9,18 @@ from tests import sounds
 from tests.standins.discord import File
 
 PATIENCE = 400  # Whisper may have to be prepared first
+STORY = {
+    "station": "We met at the station early in the morning.",
+    "umbrella": "Nobody had thought to bring an umbrella.",
+    "mountains": "The train went slowly through the mountains.",
+    "sandwiches": "At noon we ate all of the sandwiches.",
+    "village": "A farmer showed us the way to the village.",
+    "kitchen": "There was a warm fire in the kitchen.",
+    "letters": "After dinner she wrote several letters.",
+    "midnight": "The rain did not stop until midnight.",
+    "bicycle": "Next day he borrowed an old bicycle.",
+    "elephant": "The very last word is elephant.",
+}
 
 
 def manifest(folder):
@@ -19,9 +31,8 @@ def manifest(folder):
 async def test_awkward_recordings_keep_their_words_and_noise_has_none(start_bot, discord, guild, alice):
     bot = await start_bot()
     sentence = sounds.samples(sounds.spoken("Please bring the blue folder tomorrow."))
-    ending = sounds.samples(sounds.spoken("The very last word is elephant."))
-    gap = sounds.silence(2)
-    minutes = np.concatenate([*[sentence, gap] * 15, ending])
+    told = [sounds.samples(sounds.spoken(line)) for line in STORY.values()]
+    minutes = np.concatenate([each for line in told for each in (sounds.silence(4), line)])
     one_channel = np.stack([np.zeros_like(sentence), sentence], axis=1)
 
     def note(audio):
@@ -40,7 +51,7 @@ async def test_awkward_recordings_keep_their_words_and_noise_has_none(start_bot,
     assert heard(thanks).startswith("thank you")
     assert "blue folder" in heard(quiet) and "blue folder" in heard(stereo)
     assert "no speech" in heard(fan)
-    assert heard(long).count("blue folder") == 15 and "elephant" in heard(long)
+    assert len(minutes) > 60 * sounds.RATE and [word for word in STORY if word not in heard(long)] == []
 
 
 async def test_one_member_is_written_in_each_language_spoken(start_bot, discord, guild, alice, shared):
