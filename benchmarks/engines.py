@@ -19,15 +19,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import corpus
-from benchmarks.corpus import Note
-from benchmarks.peers.parakeet import ParakeetPeer
+from benchmarks.corpus import Note, Samples
 from benchmarks.peers.whisper import WhisperPeer
 from bot.audio.opus_note import decode_lazily
 from bot.settings import load_settings
 from bot.speech.contracts import Hints
-from bot.speech.local.host import EngineHost
+from bot.speech.local.host import Engine, EngineHost
 from bot.speech.local.parakeet import model as parakeet
-from bot.speech.local.parakeet.engine import Parakeet
 from bot.speech.local.resources import engine_threads
 from bot.speech.local.transcriber import PIECE_SECONDS, BuiltinTranscriber
 
@@ -79,19 +77,21 @@ async def compare(inputs: Sequence[tuple[Note, Any]], contenders: Mapping[str, C
 
 
 async def parakeet_alone(notes: Sequence[Note], export: Path, variant: str = "clean") -> dict[str, Score]:
-    """From the same samples to text: "Earshot", "stock int8" and "stock float32"."""
+    """From the same samples to text: "Earshot", "stock int8" and "stock float32", each in an engine's process."""
     settings = load_settings()
-    threads = engine_threads(settings)
+    ours = Engine("bot.speech.local.parakeet.engine:Parakeet", (settings.model_dir / parakeet.FOLDER,))
+
+    async def earshot(_: Note, samples: Samples) -> str:
+        return str((await host.call(ours, "recognise", samples)).text)
+
+    def stock(precision: str) -> Contender:
+        engine = Engine("benchmarks.peers.parakeet:load", (export, precision))
+        return lambda _, samples: host.call(engine, "transcribe", samples)
+
     async with EngineHost(settings) as host:
         await BuiltinTranscriber(host, settings).prepare()
-    engine = Parakeet(settings.model_dir / parakeet.FOLDER, threads=threads)
-    int8, float32 = ParakeetPeer(export, threads, "int8"), ParakeetPeer(export, threads, "float32")
-    contenders: dict[str, Contender] = {
-        "Earshot": lambda _, samples: engine.recognise(samples).text,
-        "stock int8": lambda _, samples: int8.transcribe(samples),
-        "stock float32": lambda _, samples: float32.transcribe(samples),
-    }
-    return await compare([(note, note.samples(variant)) for note in notes], contenders)
+        contenders = {"Earshot": earshot, "stock int8": stock("int8"), "stock float32": stock("float32")}
+        return await compare([(note, note.samples(variant)) for note in notes], contenders)
 
 
 async def beside_whisper(

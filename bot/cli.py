@@ -2,7 +2,10 @@
 
 import argparse
 import asyncio
+import atexit
 import errno
+import gc
+import os
 import sys
 from collections.abc import Coroutine, Sequence
 from importlib import import_module
@@ -60,6 +63,8 @@ def _command(arguments: argparse.Namespace) -> Coroutine[Any, Any, bool]:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's idle threads would spin on the engines' cores
+    atexit.register(gc.freeze)  # collecting every object just before the end only delays it
     try:
         return 0 if asyncio.run(_command(arguments)) else 1
     except SetupError as error:

@@ -40,3 +40,8 @@ class ParakeetPeer:
                 skip, stalled = 1, 0
             position += skip
         return str(self._tokenizer.decode(tokens[1:]))
+
+
+def load(export: Path, precision: Literal["int8", "float32"], *, threads: int) -> ParakeetPeer:
+    """As `EngineHost` calls a factory."""
+    return ParakeetPeer(export, threads, precision)

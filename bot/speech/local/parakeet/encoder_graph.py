@@ -50,24 +50,33 @@ def write_subsampler(path: Path, weights: Checkpoint) -> None:
 
 
 def _block(graph: Graph, weights: Checkpoint, attention: "_Attention", hidden: str) -> str:
-    def norm(value: str, name: str) -> str:
-        own = weights.under(f"norm_{name}")
-        return graph.op("LayerNormalization", value, own["weight"], own["bias"], epsilon=_EPSILON)
-
-    def feed_forward(value: str, name: str) -> str:
-        return _feed_forward(graph, weights.under(name), norm(value, name), weights.under(f"norm_{name}"))
-
-    hidden = graph.op("Add", hidden, feed_forward(hidden, "feed_forward1"))
-    hidden = graph.op("Add", hidden, attention.attend(graph, weights.under("self_attn"), norm(hidden, "self_att")))
-    hidden = graph.op("Add", hidden, _convolution(graph, weights.under("conv"), norm(hidden, "conv")))
-    hidden = graph.op("Add", hidden, feed_forward(hidden, "feed_forward2"))
-    return norm(hidden, "out")
+    for part, name, norm_name in (
+        (_feed_forward, "feed_forward1", "feed_forward1"),
+        (attention.attend, "self_attn", "self_att"),
+        (_convolution, "conv", "conv"),
+        (_feed_forward, "feed_forward2", "feed_forward2"),
+    ):
+        own, norm = weights.under(name), weights.under(f"norm_{norm_name}")
+        hidden = graph.op("Add", hidden, part(graph, own, norm, hidden))
+    norm = weights.under("norm_out")
+    return graph.op("LayerNormalization", hidden, norm["weight"], norm["bias"], epsilon=_EPSILON)
 
 
-def _feed_forward(graph: Graph, weights: Checkpoint, hidden: str, norm: Checkpoint) -> str:
+def _normed_linear(graph: Graph, norm: Checkpoint, hidden: str, weight: Floats, bias: Floats | None = None) -> str:
+    """A channel with small weights tends to have large values, which would use up the int8 range that all share.
+
+    So the norm scales each channel by the root of its weights' size, and the weights undo that.
+    """
+    weight = weight.reshape(len(weight), -1)
+    balance = np.sqrt(np.linalg.norm(weight, axis=0))
+    hidden = graph.op("LayerNormalization", hidden, norm["weight"] * balance, norm["bias"] * balance, epsilon=_EPSILON)
+    return graph.linear(hidden, weight / balance, bias)
+
+
+def _feed_forward(graph: Graph, weights: Checkpoint, norm: Checkpoint, hidden: str) -> str:
     inward, outward = weights["linear1.weight"], weights["linear2.weight"]
     kept = living_units(inward, outward, norm["weight"], norm["bias"])
-    hidden = graph.op("QuickGelu", graph.linear(hidden, inward[kept]), alpha=1.0)  # SiLU
+    hidden = graph.op("QuickGelu", _normed_linear(graph, norm, hidden, inward[kept]), alpha=1.0)  # SiLU
     return graph.linear(hidden, outward[:, kept] * np.float32(0.5))
 
 
@@ -84,8 +93,8 @@ def living_units(inward: Floats, outward: Floats, gain: Floats, bias: Floats) ->
     return np.sort(np.argsort(-depth * is_dead)[dropped:])
 
 
-def _convolution(graph: Graph, weights: Checkpoint, hidden: str) -> str:
-    value, gate = graph.split(graph.linear(hidden, weights["pointwise_conv1.weight"]), 2)
+def _convolution(graph: Graph, weights: Checkpoint, norm: Checkpoint, hidden: str) -> str:
+    value, gate = graph.split(_normed_linear(graph, norm, hidden, weights["pointwise_conv1.weight"]), 2)
     hidden = graph.op("Mul", value, graph.op("Sigmoid", gate))
     gain = weights["norm.weight"] / np.sqrt(weights["norm.running_var"] + _EPSILON)
     kernel = (weights["depthwise_conv.weight"] * gain[:, None, None])[:, :, None, :]
@@ -110,10 +119,10 @@ class _Attention:
         self._skew = graph.op("Sub", frames, [1]), graph.constant([-1])
         self._skewed_shape = graph.op("Concat", [1, _HEADS], frames, [-1], axis=0)
 
-    def attend(self, graph: Graph, weights: Checkpoint, hidden: str) -> str:
+    def attend(self, graph: Graph, weights: Checkpoint, norm: Checkpoint, hidden: str) -> str:
         joined = np.concatenate([weights[f"{name}_proj.weight"] for name in "qkv"])
         bias = np.concatenate([weights["bias_u"].ravel(), np.zeros(2 * _WIDTH, np.float32)])
-        query, key, value = graph.split(graph.linear(hidden, joined, bias), 3)
+        query, key, value = graph.split(_normed_linear(graph, norm, hidden, joined, bias), 3)
         scores = self._position_scores(graph, weights, query)
         hidden = graph.op("MultiHeadAttention", query, key, value, "", "", scores, num_heads=_HEADS)
         return graph.linear(hidden, weights["o_proj.weight"])

@@ -1,7 +1,7 @@
 """The facts about Parakeet that the bot, the builder and the engine share."""
 
 REPOSITORY = "nvidia/parakeet-tdt-0.6b-v3"
-FOLDER = "parakeet-tdt-0.6b-v3-int8-2"  # the last number goes up whenever the graphs change
+FOLDER = "parakeet-tdt-0.6b-v3-int8-3"  # the last number goes up whenever the graphs change
 LANGUAGES = frozenset("bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split())  # noqa: SIM905
 
 RESIDENT_MB = 720
