@@ -1,7 +1,5 @@
 import csv
-import os
 import struct
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,10 +41,8 @@ async def problem(opening):
     return caught.value.problem
 
 
-async def test_files_from_real_devices_have_their_listed_length():
-    if "EARSHOT_TEST_SHARED" not in os.environ:
-        pytest.skip("EARSHOT_TEST_SHARED is not set")
-    folder = Path(os.environ["EARSHOT_TEST_SHARED"], "audio", "formats")
+async def test_files_from_real_devices_have_their_listed_length(shared):
+    folder = shared / "audio" / "formats"
     lines = (folder / "manifest.tsv").read_text().splitlines()
     for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
         path = folder / row["file"]

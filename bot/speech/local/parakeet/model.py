@@ -4,7 +4,7 @@ REPOSITORY = "nvidia/parakeet-tdt-0.6b-v3"
 FOLDER = "parakeet-tdt-0.6b-v3-int8-3"  # the last number goes up whenever the graphs change
 LANGUAGES = frozenset("bg cs da de el en es et fi fr hr hu it lt lv mt nl pl pt ro ru sk sl sv uk".split())  # noqa: SIM905
 
-RESIDENT_MB = 720
+RESIDENT_MB = 680
 PIECE_MB = 50  # for each piece in hand
 PREPARATION_DISK_MB = 3300
 
