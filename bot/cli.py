@@ -56,7 +56,7 @@ def _command(arguments: argparse.Namespace) -> Coroutine[Any, Any, bool]:
 
     settings = load_settings()
     configure_logging(settings)
-    module = arguments.command if arguments.command in ("doctor", "transcribe", "say") else "service"
+    module = {"doctor": "doctor", "transcribe": "head_start", "say": "say"}.get(arguments.command, "service")
     work: Coroutine[Any, Any, bool] = import_module(f"bot.console.{module}").main(settings, arguments)
     return work
 

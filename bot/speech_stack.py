@@ -1,7 +1,7 @@
 """The engines, providers and pipelines, built once. The command line needs nothing more than this."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
 
 from bot.generation.pipeline import Speaker
@@ -31,12 +31,16 @@ class SpeechStack:
 
 @asynccontextmanager
 async def open_speech(
-    settings: Settings, storage: Storage | None = None, origins: Mapping[str, str] | None = None
+    settings: Settings,
+    storage: Storage | None = None,
+    origins: Mapping[str, str] | None = None,
+    open_host: EngineHost | None = None,
 ) -> AsyncIterator[SpeechStack]:
     """`origins` lets tests stand in for the hosted services, whose addresses are otherwise fixed."""
     order = Order(settings, storage.secrets if storage else None)
     chain = Chain(DatabaseBooks(storage, settings) if storage else Books())
-    async with EngineHost(settings) as host, Providers(settings, origins=origins or {}) as providers:
+    hosting = nullcontext(open_host) if open_host else EngineHost(settings)
+    async with hosting as host, Providers(settings, origins=origins or {}) as providers:
         recognizer, piper = BuiltinTranscriber(host, settings), PiperSynthesizer(host, settings)
         listener = Listener(settings, order, chain, providers, recognizer)
         yield SpeechStack(

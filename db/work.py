@@ -100,10 +100,14 @@ async def wake(
 
 
 async def claim(db: Db, kind: str, row_id: int, job_id: int) -> Claim | None:
-    """Take due work, unless another job that is still running holds it. A claim left behind is a crash."""
+    """Take due work, unless another job that is still running holds it. A claim left behind is a crash.
+
+    It does not wait for the disk: whatever is committed under the claim makes the claim durable too.
+    """
     record = await db.fetchrow(
         """UPDATE work SET claim = gen_random_uuid(), claim_job = $3, due_at = NULL,
             crashes = crashes + (claim IS NOT NULL)::int
+        FROM set_config('synchronous_commit', 'off', true)
         WHERE kind = $1 AND row_id = $2 AND CASE WHEN claim IS NULL THEN due_at <= now() ELSE
             claim_job = $3 OR NOT EXISTS (SELECT FROM pgqueuer WHERE id = claim_job AND status = 'picked') END
         RETURNING kind, row_id, lane, claim AS token, crashes""",

@@ -15,6 +15,7 @@ from bot.messages.wording import Refusal, Wording
 from bot.policy.profile import OPERATOR
 from bot.settings import Settings
 from bot.speech.language import parse_language
+from bot.speech.local.host import EngineHost
 from bot.speech.text import paragraphs
 from bot.speech_stack import SpeechStack, open_speech
 from bot.targets.chain import Unserved
@@ -61,14 +62,13 @@ def explain(unserved: Unserved) -> str:
     return " ".join([f"Failed ({Wording(markdown=False)(unserved.why)}).", *details])
 
 
-async def main(settings: Settings, arguments: Namespace) -> bool:
+async def main(settings: Settings, arguments: Namespace, host: EngineHost) -> bool:
     language = arguments.language and parse_language(arguments.language)
     if arguments.language and not language:
         raise SetupError(f"{arguments.language!r} is not a language that I know. Give a name or a code such as de.")
     succeeded = True
-    async with open_speech(settings) as speech:
+    async with open_speech(settings, open_host=host) as speech:
         if (targets := speech.listener.targets(OPERATOR)) and targets[0].is_builtin:
-            await speech.recognizer.prepare()
             await speech.recognizer.warm()
         for file in arguments.files:
             result = await transcribe(settings, speech, file, language)

@@ -79,6 +79,10 @@ class EngineHost:
             self._reserved_mb -= memory_mb
             self.load_seconds += time.perf_counter() - began
 
+    def start_loading(self, engine: Engine) -> None:
+        """A failure is left for the first call to meet again."""
+        self._spawn(self.load(engine))
+
     async def load(self, engine: Engine) -> None:
         await self._submit(engine, None, (), None)
 

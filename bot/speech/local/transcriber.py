@@ -56,6 +56,11 @@ class BuiltinTranscriber:
         builder = f"{__package__}.parakeet.build:build"
         await self._host.prepare(self._parakeet_folder, builder, disk_mb=parakeet.PREPARATION_DISK_MB)
 
+    def start_loading(self) -> None:
+        """Returns at once, and downloads nothing."""
+        if self._parakeet_folder.is_dir():
+            self._host.start_loading(self._parakeet)
+
     async def warm(self) -> None:
         """Loads all that an ordinary note needs."""
         await self.prepare()
