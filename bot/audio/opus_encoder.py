@@ -24,7 +24,8 @@ class OpusEncoder:
         self._file = io.BytesIO()
         self._container = av.open(self._file, "w", "ogg", container_options={"fflags": "+bitexact"})
         self._stream = self._container.add_stream("libopus", 48_000 if rate >= _FULL_BAND_FROM else 24_000, _OPTIONS)
-        self._stream.layout, self._stream.format, self._stream.bit_rate = "mono", "flt", BITRATE
+        codec = self._stream.codec_context
+        codec.layout, codec.format, codec.bit_rate = "mono", "flt", BITRATE
 
     def write(self, samples: Samples) -> None:
         frame = self._frame(np.ascontiguousarray(samples)[None], "flt", "mono")
