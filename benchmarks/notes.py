@@ -17,13 +17,11 @@ from benchmarks import corpus
 from benchmarks.corpus import Note
 from benchmarks.engines import short_notes
 from benchmarks.peers.whisper import WhisperPeer
-from benchmarks.stage import WAIT_SECONDS, Stage, is_transcript, last_change, open_stage, threads
+from benchmarks.stage import PAUSE_SECONDS, WAIT_SECONDS, Stage, is_transcript, last_change, open_stage, threads
 from benchmarks.table import Comparison, Figure, Row, rates
 from tests import sounds
 from tests.harness import free_port
 from tests.standins.discord import Channel
-
-_PAUSE_SECONDS = 0.1  # lets the other's threads stop spinning
 
 
 class Results:
@@ -60,9 +58,9 @@ def posted_text(channel: Channel) -> str:
 
 async def _by_earshot(stage: Stage, note: Note, results: Results) -> Channel:
     channel = stage.guild.add_channel()
-    await asyncio.sleep(_PAUSE_SECONDS)
+    await asyncio.sleep(PAUSE_SECONDS)
     seconds, _ = await stage.transcribe(note.path.read_bytes(), channel=channel)
-    await asyncio.sleep(_PAUSE_SECONDS)
+    await asyncio.sleep(PAUSE_SECONDS)
     results.times.append(seconds)
     results.texts.append((note, posted_text(channel)))
     return channel

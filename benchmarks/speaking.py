@@ -7,11 +7,10 @@ import time
 from benchmarks import piper_heard
 from benchmarks.peers.voice_message import StockPiper
 from benchmarks.piper_scripts import SCRIPTS
-from benchmarks.stage import open_stage, threads
+from benchmarks.stage import PAUSE_SECONDS, open_stage, threads
 from benchmarks.table import Comparison, Row
 
 _ROUNDS = 9
-_PAUSE_SECONDS = 0.1  # lets the other's threads stop spinning
 _CHANCE_SHARE = 0.01  # every reading differs a little, so this many more words misheard still count as the same
 
 
@@ -25,9 +24,9 @@ async def generate() -> list[Row]:
         for name, script in SCRIPTS.items():
             ours, theirs = [], []
             for _ in range(_ROUNDS + 1):
-                await asyncio.sleep(_PAUSE_SECONDS)
+                await asyncio.sleep(PAUSE_SECONDS)
                 ours.append((await stage.generate(script))[0])
-                await asyncio.sleep(_PAUSE_SECONDS)
+                await asyncio.sleep(PAUSE_SECONDS)
                 began = time.perf_counter()
                 await stock.voice_message(script)
                 theirs.append(time.perf_counter() - began)

@@ -16,6 +16,7 @@ from tests.harness import START_SECONDS, BotProcess, environment, reaching
 from tests.standins.discord import Channel, FakeDiscord, Member, Message
 
 WAIT_SECONDS = 900
+PAUSE_SECONDS = 0.1  # between contenders: lets the other's threads stop spinning
 
 
 def is_transcript(message: Message) -> bool:

@@ -9,7 +9,7 @@ import discord
 from discord.ext import commands
 
 from bot.client import Earshot
-from bot.delivery.outcomes import UNKNOWN_MESSAGE
+from bot.delivery.outcomes import UNKNOWN_CHANNEL, UNKNOWN_MESSAGE
 from bot.policy.word_filter import KeywordRule
 from bot.removal import follow_deletion
 from db import erasure, preferences, servers
@@ -17,7 +17,6 @@ from db.access import Transaction, transaction, until_stored
 from db.servers import DIRECT_MESSAGES
 
 _NOTES_CHECKED = 200
-_UNKNOWN_CHANNEL = 10003
 
 
 def _keyword_rule(rule: discord.AutoModRule) -> KeywordRule | None:
@@ -107,7 +106,7 @@ class Lifecycle(commands.Cog):
                     await self._write(partial(follow_deletion, message_ids=[message_id]))
                     continue
                 unreadable.add(channel_id)
-                if code == _UNKNOWN_CHANNEL:
+                if code == UNKNOWN_CHANNEL:
                     await self._write(partial(erasure.erase_channel, guild_id=guild_id, channel_id=channel_id))
 
     @commands.Cog.listener()

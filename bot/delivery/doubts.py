@@ -6,7 +6,7 @@ from discord.utils import snowflake_time, time_snowflake
 
 from bot.delivery.fingerprint import fingerprint_of
 from bot.delivery.ledger import Way
-from bot.delivery.outcomes import Ended, Setback
+from bot.delivery.outcomes import UNKNOWN_CHANNEL, Ended, Setback
 from bot.delivery.rest import Rest, Route, Verdict
 from bot.jobs.job import Again
 from bot.messages.reasons import Ending
@@ -92,7 +92,7 @@ class Doubts:
     async def _page(self, delivery: Delivery, after: int) -> list[Json]:
         route = Route("GET", "/channels/{}/messages", delivery.channel_id)
         answer = await self._rest.call(route, query={"after": after, "limit": _PAGE})
-        if answer.code == 10003:
+        if answer.code == UNKNOWN_CHANNEL:
             raise Ended(Ending.CHANNEL_GONE)
         if answer.verdict is Verdict.REFUSED:
             raise _Unreadable

@@ -3,12 +3,13 @@
 from bot.delivery.rest import Answer
 from bot.messages.reasons import Ending
 
+UNKNOWN_CHANNEL = 10003
 UNKNOWN_MESSAGE = 10008
 UNKNOWN_WEBHOOK = 10015
 CANNOT_REPLY = 160002
 
 _ENDINGS = {
-    10003: Ending.CHANNEL_GONE,
+    UNKNOWN_CHANNEL: Ending.CHANNEL_GONE,
     10004: Ending.CHANNEL_GONE,
     50001: Ending.NO_PERMISSION,
     50013: Ending.NO_PERMISSION,

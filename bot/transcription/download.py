@@ -9,7 +9,7 @@ from typing import IO
 
 import aiohttp
 
-from bot.delivery.outcomes import UNKNOWN_MESSAGE
+from bot.delivery.outcomes import UNKNOWN_CHANNEL, UNKNOWN_MESSAGE
 from bot.delivery.rest import Rest, Route, Verdict
 from bot.messages.wording import Refusal
 from bot.metrics import STAGE_SECONDS
@@ -18,7 +18,6 @@ from db.notes import Note
 
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10, sock_read=20)
 _WAITS = (0.25, 1, 3)
-_UNKNOWN_CHANNEL = 10003
 
 
 class Deleted(Exception):
@@ -49,7 +48,7 @@ class Downloader:
     async def message(self, channel_id: int, message_id: int) -> Json | None:
         """None when Discord will not show it, which proves nothing."""
         answer = await self._rest.call(Route("GET", "/channels/{}/messages/{}", channel_id, message_id))
-        if answer.code in (UNKNOWN_MESSAGE, _UNKNOWN_CHANNEL):
+        if answer.code in (UNKNOWN_MESSAGE, UNKNOWN_CHANNEL):
             raise Deleted
         return answer.body if answer.verdict is Verdict.OK else None
 
